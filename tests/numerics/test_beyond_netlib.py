@@ -80,3 +80,18 @@ def test_a_repeated_call_uses_its_own_scalars(p):
             }
             for name, arguments in calls.items():
                 assert_agrees(blas, reference(), name, arguments)
+
+
+def test_calls_that_take_turns_on_one_kernel_keep_their_own_arrays_and_scalars():
+    blas, values = clublas("device"), {"x": np.arange(8.0), "y": np.ones(8)}
+    pointers = {name: np.zeros((), np.int64) for name in values}
+    with running_as(kinds()[0]):
+        for name, pointer in pointers.items():
+            assert blas("alloc", 8, 8, pointer) == blas("set_vector", 8, 8, values[name], 1, pointer, 1) == 0
+        for name, alpha in zip("xxyxxxyyx", (2, 2, 2, 2, 3, 2, 5, 2, 3), strict=True):
+            blas("dscal", 8, np.float64(alpha), pointers[name], 1)
+            values[name] *= alpha
+        for name, pointer in pointers.items():
+            got = np.full(8, np.nan)
+            assert blas("get_vector", 8, 8, pointer, 1, got, 1) == 0
+            np.testing.assert_array_equal(got, values[name])

@@ -129,16 +129,16 @@ def _run(call: Call, lane: Lane, words: bytes) -> None:
             space.give_zero(call.routine)
     if made and not call.decoder.is_listed:
         indices = {id(buffer): index for index, buffer in enumerate(space.buffers)}
-        launches = [old._replace(arguments=[indices.get(id(a), a) for a in old.arguments]) for old in made]
+        launches = [old._replace(buffers=[indices.get(id(b), b) for b in old.buffers]) for old in made]
         lane.memory.replays[words] = space.needs, launches
 
 
 def _repeat(lane: Lane, needs: list[tuple[int, int, int]], launches: list[Launch]) -> None:
     """A handle may name another buffer by now, so each is checked again."""
     buffers = [_checked(lane, *need) for need in needs]
-    for kernel, work_items, group, arguments, scalars in launches:
-        filled = [buffers[a] if type(a) is int else a for a in arguments]
-        lane.enqueue(Launch(kernel, work_items, group, filled, scalars))
+    for kernel, work_items, group, planned, packed, scalars in launches:
+        filled = [buffers[b] if type(b) is int else b for b in planned]
+        lane.enqueue(Launch(kernel, work_items, group, filled, packed, scalars))
 
 
 def _awaited(lane: Lane, count: int, address: int) -> list[cl.Event]:

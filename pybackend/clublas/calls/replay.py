@@ -5,20 +5,32 @@ and that the same ones are 0 or 1, which is all that an operation asks of them.
 """
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from clublas.calls.decode import Decoder, Values
 from clublas.device.lane import Lane, Launch
 
 PLANS_KEPT, LONGEST = 512, 300
+_special = {0.0: 0, 1.0: 1}.get
+Parts = tuple[float, ...]  # real and imaginary, of each scalar
 
 
 class Plan(NamedTuple):
-    launches: list[Launch]
-    sources: list[list[int]]  # per launch: where each part of its scalars stands among the call's, then `constants`
-    constants: tuple[float, ...]
+    steps: list[tuple[Launch, Callable[[Parts], bytes]]]  # each with what packs its Arguments anew
+    constants: Parts  # they follow the call's own
+
+
+def _repacker(launch: Launch, sources: list[int]) -> Callable[[Parts], bytes]:
+    """`sources` says where each part of the launch's scalars is found."""
+    if not sources:
+        return lambda parts: launch.packed
+    tail = struct.Struct(f"{len(sources)}{'d' if launch.kernel.precision.is_double else 'f'}")
+    head, pack, pick = launch.packed[: -tail.size], tail.pack, itemgetter(*sources)
+    return lambda parts: head + pack(*pick(parts))
 
 
 @contextmanager
@@ -42,12 +54,13 @@ class Replayer:
         self._scalars = struct.Struct(
             "".join(f if is_scalar else f"{struct.calcsize(f)}x" for f, is_scalar in decoder.formats)
         )
+        runs = groupby(decoder.formats, itemgetter(1))
         self._others = struct.Struct(
-            "".join("16x" if is_scalar else f"{struct.calcsize(f)}s" for f, is_scalar in decoder.formats)
+            "".join(f"{sum(struct.calcsize(f) for f, _ in run)}{'x' if is_scalar else 's'}" for is_scalar, run in runs)
         )
 
-    def _key(self, request: bytes, parts: tuple[float, ...]) -> Any:
-        return self._others.unpack(request), *[part if part in (0, 1) else None for part in parts]
+    def _key(self, request: bytes, parts: Parts) -> Any:
+        return *self._others.unpack(request), *map(_special, parts)
 
     def replay(self, lane: Lane, request: bytes) -> bool:
         plans = lane.memory.replays
@@ -60,8 +73,8 @@ class Replayer:
         if plan is None:
             return False
         parts += plan.constants
-        for launch, sources in zip(plan.launches, plan.sources, strict=True):
-            lane.enqueue(launch.with_scalars([parts[source] for source in sources]))
+        for launch, repack in plan.steps:
+            lane.enqueue(launch, repack(parts))
         return True
 
     @contextmanager
@@ -77,9 +90,10 @@ class Replayer:
         self, plans: dict[Any, Any], request: bytes, values: Values, launches: list[Launch]
     ) -> None:
         places = {id(values[name]): 2 * index for index, name in enumerate(self._names)}
-        sources: list[list[int]] = [[] for _ in launches]
+        steps = []
         constants: list[float] = []
-        for launch, own in zip(launches, sources, strict=True):
+        for launch in launches:
+            sources: list[int] = []
             for scalar in launch.scalars:
                 place = places.get(id(scalar))
                 if place is None:
@@ -87,5 +101,6 @@ class Replayer:
                         return  # computed from the call's scalars; an operation's own constants are integers
                     place = 2 * len(self._names) + len(constants)
                     constants += scalar, 0
-                own += place, place + 1
-        plans[self._key(request, self._scalars.unpack_from(request))] = Plan(launches, sources, tuple(constants))
+                sources += place, place + 1
+            steps.append((launch, _repacker(launch, sources)))
+        plans[self._key(request, self._scalars.unpack_from(request))] = Plan(steps, tuple(constants))

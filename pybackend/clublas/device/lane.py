@@ -1,6 +1,5 @@
 """A command queue with its scratch memory: where kernels are launched, in order."""
 
-import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -20,13 +19,9 @@ class Launch(NamedTuple):
     kernel: Kernel
     work_items: tuple[int]
     group: tuple[int]
-    arguments: list[Any]  # the buffers, then the packed Arguments
+    buffers: list[Any]
+    packed: bytes  # its Arguments, which end with the scalars
     scalars: Sequence[complex]
-
-    def with_scalars(self, parts: list[float]) -> "Launch":
-        kernel, work_items, group, (*buffers, packed), scalars = self
-        tail = struct.pack(f"{len(parts)}{'d' if kernel.precision.is_double else 'f'}", *parts)
-        return Launch(kernel, work_items, group, [*buffers, packed[: len(packed) - len(tail)] + tail], scalars)
 
 
 class Lane:
@@ -67,15 +62,14 @@ class Lane:
         scalars: Sequence[complex] = (),
     ) -> None:
         fields: list[Any] = []
-        arguments = []
         for view in views:
             fields += view[:KERNEL_FIELDS]
-            arguments.append(view.data)
         fields += integers
         for scalar in scalars:
             fields += scalar.real, scalar.imag
-        arguments.append((kernel.layout or kernel.declare(len(views), len(integers), len(scalars))).pack(*fields))
-        launch = Launch(kernel, (groups * kernel.threads,), (kernel.threads,), arguments, scalars)
+        packed = (kernel.layout or kernel.declare(len(views), len(integers), len(scalars))).pack(*fields)
+        buffers = [view.data for view in views]
+        launch = Launch(kernel, (groups * kernel.threads,), (kernel.threads,), buffers, packed, scalars)
         if self._log is not None:
             self._log.append(launch)
         if kernel.has_run:
@@ -87,9 +81,13 @@ class Lane:
                 self.finish()
         kernel.has_run = True
 
-    def enqueue(self, launch: Launch) -> None:
-        kernel, work_items, group, arguments, _ = launch
-        kernel.handle.set_args(*arguments)
+    def enqueue(self, launch: Launch, other_packed: bytes | None = None) -> None:
+        kernel, work_items, group, buffers, packed, _ = launch
+        packed = other_packed or packed
+        if kernel.packed is not packed or self.is_borrowed:  # a caller's plan is repeated with new buffers
+            kernel.packed = None  # the next line may fail midway
+            kernel.handle.set_args(*buffers, packed)
+            kernel.packed = packed
         self.note(cl.enqueue_nd_range_kernel(self.queue, kernel.handle, work_items, group, None, self.wait_for))
         self._launches += 1
         if not self._launches % QUEUE_DEPTH and not self.is_borrowed:

@@ -25,6 +25,7 @@ class Kernel:
     precision: Precision
     layout: struct.Struct | None = None  # of its Arguments; known from its first launch
     has_run: bool = False
+    packed: bytes | None = None  # the very Arguments object of the launch that it is set up for
 
     def declare(self, views: int, integers: int, scalars: int) -> struct.Struct:
         real = "d" if self.precision.is_double else "f"
