@@ -1,6 +1,5 @@
-"""What the hardware can do at best, measured: arithmetic, memory, the link to the host, and a bare launch."""
+"""What the hardware can do at best, measured: arithmetic, memory and the link to the host."""
 
-import warnings
 from functools import partial
 
 import numpy as np
@@ -55,14 +54,3 @@ def link() -> float:
     host, _ = cl.enqueue_map_buffer(lane.queue, pinned, cl.map_flags.WRITE, 0, (size,), np.dtype(np.uint8))
     host[:] = 1
     return size / _best(lambda: cl.enqueue_copy(lane.queue, target, host))
-
-
-def bare_launch() -> float:
-    """Seconds for pyopencl alone to queue a 256-element axpy."""
-    lane = session.current().lane
-    source = "kernel void f(float a, global float *x, global float *y) { int i = get_global_id(0); y[i] += a * x[i]; }"
-    with warnings.catch_warnings(action="ignore"):
-        kernel = cl.Kernel(cl.Program(lane.programs.context, source).build(), "f")
-    kernel.set_scalar_arg_dtypes([np.dtype(np.float32), None, None])
-    x, y = (lane.constant(np.ones(256, np.float32)) for _ in "xy")
-    return _best(partial(kernel, lane.queue, (256,), None, 0.5, x, y), 2000)

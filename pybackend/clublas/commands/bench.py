@@ -13,7 +13,7 @@ from clublas.precision import PRECISIONS
 def main(arguments: Namespace) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # calls then take the same path as a Fortran program's
     load()
-    from clublas.bench import ceilings, engines, plots, report, runner
+    from clublas.bench import ceilings, engines, plots, report, runner, small_calls
     from clublas.device import selection, session
 
     try:
@@ -35,17 +35,19 @@ def main(arguments: Namespace) -> int:
     workspace = memory.used - memory.allocated
     limits = {f"flop {letter}": ceilings.arithmetic(PRECISIONS[letter]) for letter in letters}
     limits |= {"byte": ceilings.memory(), "link": ceilings.link()}
-    launch = ceilings.bare_launch()
+    small = small_calls.seconds(ours)
 
     print(f"{programs.name}, driver {programs.device.driver_version}, n = {n}; peers: {', '.join(names) or 'none'}\n")
     print(*report.table(results, names, limits), "", *report.summary(results, names), sep="\n")
     print("Ceilings, in 10^9 per second:", ", ".join(f"{name} {rate / 1e9:.0f}" for name, rate in limits.items()))
-    print(f"A bare pyopencl launch: {launch * 1e6:.1f} us. Workspace held: {workspace / 2**20:.0f} MiB", flush=True)
+    print("A small saxpy, queued, in us:", ", ".join(f"{name} {time * 1e6:.1f}" for name, time in small.items()))
+    print(f"Workspace held: {workspace / 2**20:.0f} MiB", flush=True)
     record = {
         "device": programs.name,
         "n": n,
         "ceilings": limits,
-        "bare_launch": launch,
+        "bare_launch": small[small_calls.BARE],
+        "small_calls": small,
         "rows": list(map(asdict, results)),
     }
     if arguments.json:
