@@ -19,3 +19,9 @@ def test_a_wrong_result_gets_no_figure(tmp_path, capsys):
     (row,) = programs.measure(["small"], blas=idle)
     assert (row.ours, row.peers) == (None, {})
     assert "the result is wrong" in capsys.readouterr().err
+
+
+def test_each_size_gets_a_row_of_its_own_beside_the_host_blas():
+    rows = list(programs.measure(["sizes", "descending"], size=20, rounds=2))
+    assert [row.name.split(" = ")[1] for row in rows] == ["10", "20", "20", "10"]
+    assert all(row.ours > 0 and row.peers["host BLAS"] > 0 and row.error < 1e-13 for row in rows)

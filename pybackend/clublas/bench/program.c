@@ -1,11 +1,12 @@
 /* A program that knows nothing of clublas, for programs.py. It times one job on random data and checks the result.
 
    program gemm N CALLS SECONDS    at least that many calls, for at least that long
+   program halving N CALLS SECONDS the same for N, N / 2 and so on down to 8
    program getrf N | potrf N       if built with -DLAPACK
    -DGEMM=cublas_dgemm_ calls the thunking name; with -DDEVICE_POINTERS too, the arrays are copied by hand.
 
-   It prints: calls, their seconds, the best seconds per call, seconds spent on making and checking data,
-   the monotonic clock at the first result, and the relative error. */
+   For each order it prints: "timing", the order, calls, their seconds, the best seconds per call, seconds spent on
+   making and checking data, the monotonic clock at the first result, and the relative error. */
 #include <math.h>
 #include <pthread.h>
 #include <stdint.h>
@@ -26,7 +27,7 @@ enum content { FIRST, SECOND, POSITIVE_DEFINITE, POISON };
 
 static int n;
 static long calls;
-static double seconds, best = INFINITY, first_result;
+static double seconds, best, first_result;
 
 static double now(void) {
   struct timespec time;
@@ -122,6 +123,7 @@ static double gemm(long least_calls, double least_seconds) {
     const size_t i = sample ? any_index(2 * sample) : n - 1u, j = sample ? any_index(2 * sample + 1) : n - 1u;
     error = worse(error, c[i + j * n], FIRST, i, b + j * n);
   }
+  free(a), free(b), free(c);
   return error;
 }
 
@@ -152,12 +154,15 @@ static double factor(int is_lu) {
 
 int main(int count, char **words) {
   if (count < 3) return 2;
-  const double start = now();
-  double error = NAN;
   n = atoi(words[2]);
-  if (!strcmp(words[1], "gemm") && count == 5) error = gemm(atol(words[3]), atof(words[4]));
+  do {
+    const double start = now();
+    double error = NAN;
+    calls = seconds = 0, best = INFINITY;
+    if (count == 5) error = gemm(atol(words[3]), atof(words[4]));
 #ifdef LAPACK
-  if (count == 3) error = factor(!strcmp(words[1], "getrf"));
+    if (count == 3) error = factor(!strcmp(words[1], "getrf"));
 #endif
-  printf("%ld %.9g %.9g %.9g %.6f %.3g\n", calls, seconds, best, now() - start - seconds, first_result, error);
+    printf("timing %d %ld %.9g %.9g %.9g %.6f %.3g\n", n, calls, seconds, best, now() - start - seconds, first_result, error);
+  } while (!strcmp(words[1], "halving") && (n /= 2) >= 8);
 }

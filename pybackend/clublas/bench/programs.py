@@ -4,26 +4,18 @@ python -m clublas.bench.programs [NAME ...] [--size N] [--blas FILE] [--lapack F
 """
 
 import argparse
-import ctypes.util
 import json
-import os
-import subprocess
+import statistics
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from clublas import settings
-from clublas.build import libraries, toolchain
-from clublas.build.variants import Variant
-from clublas.errors import SetupError
+from clublas.bench.contestants import HOST, OURS, Programs, Timing, Timings
 
-OURS, HOST = "clublas", "host BLAS"
-WORST_ERROR = 1e-12
-UNDER_CLUBLAS = (sys.executable, "-m", "clublas", "run", "--")
+SHORTEST_RUN, TIMEOUT = 0.3, 180  # seconds
+ROUNDS = 5  # of the measures that must tell a tenth from noise
 
 
 class Row(NamedTuple):
@@ -34,130 +26,13 @@ class Row(NamedTuple):
     error: float | None  # ours, relative
 
 
-class Command(NamedTuple):
-    words: tuple[str, ...]
-    variables: dict[str, str]
-
-    def setting(self, **variables: str) -> "Command":
-        return Command(self.words, self.variables | variables)
+def _row(name: str, timings: Timings, unit: str, value: Callable[[Timing], float]) -> Row:
+    medians = {who: statistics.median(map(value, runs)) for who, runs in timings.items()}
+    error = max((timing.error for timing in timings.get(OURS, [])), default=None)
+    return Row(name, medians.pop(OURS, None), medians, unit, error)
 
 
-class Timing(NamedTuple):
-    mean: float  # seconds per call, the first included
-    best: float
-    whole: float  # per call, from launch to exit, less the making and checking of data
-    to_first_result: float
-    error: float
-
-
-def _skip(what: str, why: object) -> None:
-    print(f"clublas: skipping {what}: {why}", file=sys.stderr, flush=True)
-
-
-class Programs:
-    """Builds and runs the contestants in `folder`. One that is absent or will not build is None."""
-
-    def __init__(self, folder: Path, blas: Path | None, lapack: Path | None, timeout: float) -> None:
-        self.folder, self._timeout = folder, timeout
-        self._blas = blas or ctypes.util.find_library("openblas") or ctypes.util.find_library("blas")
-        self._lapack = lapack or next(Path("/usr/lib").glob("*/lapack/liblapack.so.3"), None)
-        self._cuda = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
-        self._built: dict[str, Command | None] = {}
-
-    def _build(self, name: str, *arguments: str | Path) -> Command | None:
-        if name not in self._built:
-            source, program = Path(__file__).with_name("program.c"), self.folder / name
-            linking = "-Wl,--no-as-needed,--disable-new-dtags,--allow-shlib-undefined"
-            try:
-                toolchain.compile_c("-O2", "-pthread", source, linking, *arguments, "-lm", "-o", program)
-                self._built[name] = Command((str(program),), {})
-            except SetupError as failure:
-                _skip(name, failure)
-                self._built[name] = None
-        return self._built[name]
-
-    def on_host(self, with_lapack: bool = False) -> Command | None:
-        needed = [self._lapack] * with_lapack + [self._blas]
-        if not all(needed):
-            _skip("programs that need them", "no host BLAS or no reference LAPACK; install libopenblas0 and liblapack3")
-            return None
-        flags = ["-DLAPACK"] * with_lapack
-        for library in needed:
-            is_path = isinstance(library, Path)
-            flags += [str(library), "-Xlinker", f"-rpath={Path(str(library)).parent}"] if is_path else [f"-l:{library}"]
-        return self._build("lapack" if with_lapack else "blas", *flags)
-
-    def cublas_names(self, mode: str) -> dict[str, Command | None]:
-        """The program on `cublas_dgemm`, linked to clublas and to the wrapper whose source NVIDIA ships."""
-        defines = ["-DGEMM=cublas_dgemm_", *["-DDEVICE_POINTERS"] * (mode == "device")]
-        contestants = {OURS: self._build(f"clublas-{mode}", *defines, *libraries.flags(Variant(mode)))}
-        wrapper = self._cuda / "src" / ("fortran.c" if mode == "device" else "fortran_thunking.c")
-        if wrapper.is_file():
-            lib = self._cuda / "lib64"
-            flags = "-w", "-DCUBLAS_GFORTRAN", f"-I{self._cuda / 'include'}", f"-L{lib}", "-Xlinker", f"-rpath={lib}"
-            contestants[f"NVIDIA {wrapper.name}"] = self._build(f"nvidia-{mode}", *defines, wrapper, *flags, "-lcublas")
-        return contestants
-
-    @cached_property
-    def _nvblas(self) -> dict[str, str]:
-        library = next((self._cuda / "lib64").glob("libnvblas.so*"), None)
-        if not library:
-            return {}
-        configuration = self.folder / "nvblas.conf"
-        lines = "LOGFILE nvblas.log", f"CPU_BLAS_LIB {self._blas}", "GPU_LIST 0", "AUTOPIN_MEM_ENABLED"
-        configuration.write_text("".join(f"NVBLAS_{line}\n" for line in lines))
-        search = ":".join(filter(None, (str(library.parent), os.environ.get("LD_LIBRARY_PATH"))))
-        return {"LD_PRELOAD": library.name, "LD_LIBRARY_PATH": search, "NVBLAS_CONFIG_FILE": str(configuration)}
-
-    def unmodified(self, *peers: str, with_lapack: bool = False) -> dict[str, Command | None]:
-        """One executable: under `clublas run`, and as each of `peers` (HOST, NVBLAS)."""
-        program = self.on_host(with_lapack)
-        if not program:
-            return {}
-        libraries.build(settings.home(), Variant("blas"))
-        others = {HOST: program, "NVBLAS": program.setting(**self._nvblas) if self._nvblas else None}
-        return {OURS: Command(UNDER_CLUBLAS + program.words, {})} | {peer: others[peer] for peer in peers}
-
-    def run(self, contestants: dict[str, Command | None], *job: object) -> dict[str, Timing]:
-        """The timings of those that finished with a right result."""
-        timings = {}
-        for name, command in contestants.items():
-            try:
-                if command:
-                    timings[name] = self._time(command, [str(word) for word in job])
-            except subprocess.TimeoutExpired:
-                _skip(f"{name}, {job[0]} {job[1]}", f"not done in {self._timeout:g} s")
-            except ValueError as failure:
-                _skip(f"{name}, {job[0]} {job[1]}", failure)
-        return timings
-
-    def _time(self, command: Command, job: list[str]) -> Timing:
-        variables, start = os.environ | command.variables, time.monotonic()
-        done = subprocess.run(
-            [*command.words, *job],
-            env=variables,
-            cwd=self.folder,
-            timeout=self._timeout,
-            capture_output=True,
-            text=True,
-        )
-        wall = time.monotonic() - start
-        if settings.switch("CLUBLAS_PROFILE"):
-            sys.stderr.write(done.stderr)
-        if done.returncode:
-            raise ValueError(f"exit status {done.returncode}: {done.stderr.strip()[-300:]}")
-        calls, seconds, best, aside, first_result, error = map(float, done.stdout.split()[-6:])
-        if not error <= WORST_ERROR:
-            raise ValueError(f"the result is wrong (relative error {error:g})")
-        return Timing(seconds / calls, best, (wall - aside) / calls, first_result - start, error)
-
-
-def _row(name: str, timings: dict[str, Timing], unit: str, value: Callable[[Timing], float]) -> Row:
-    ours, peers = timings.get(OURS), {peer: value(timing) for peer, timing in timings.items() if peer != OURS}
-    return Row(name, value(ours) if ours else None, peers, unit, ours.error if ours else None)
-
-
-def _steady_rate(name: str, timings: dict[str, Timing], flops: float) -> Row:
+def _steady_rate(name: str, timings: Timings, flops: float) -> Row:
     return _row(name, timings, "GFLOP/s", lambda timing: 1e-9 * flops / timing.best)
 
 
@@ -192,15 +67,31 @@ def lapack(programs: Programs, n: int) -> Iterator[Row]:
 
 
 def small(programs: Programs, n: int) -> Iterator[Row]:
-    timings = programs.run(programs.unmodified(HOST), "gemm", 8, 1, 0.3)
+    timings = programs.run(programs.unmodified(HOST), "gemm", 8, 1, SHORTEST_RUN, repeated=True)
     yield _row("a loop of 8 x 8 DGEMMs", timings, "ns per call", lambda timing: 1e9 * timing.best)
 
 
+def _orders(n: int) -> list[int]:
+    return [n >> halvings for halvings in range(n.bit_length() - 3)]
+
+
+def _mean_time(name: str, timings: Timings) -> Row:
+    """Every call counts, so any start-up or compilation does too."""
+    return _row(name, timings, "us per call", lambda timing: 1e6 * timing.mean)
+
+
 def sizes(programs: Programs, n: int) -> Iterator[Row]:
-    """Every call counts, so any start-up does too."""
-    for order in (2**power for power in range(3, n.bit_length())):
-        timings = programs.run(programs.unmodified(HOST), "gemm", order, 1, 0.3)
-        yield _row(f"DGEMM in auto, n = {order}", timings, "us per call", lambda timing: 1e6 * timing.mean)
+    for order in reversed(_orders(n)):
+        timings = programs.run(programs.unmodified(HOST), "gemm", order, 1, SHORTEST_RUN, repeated=True)
+        yield _mean_time(f"DGEMM in auto, n = {order}", timings)
+
+
+def descending(programs: Programs, n: int) -> Iterator[Row]:
+    """All sizes in one process. A GPU is started for the first, and so competes for the others."""
+    timings = programs.run(programs.unmodified(HOST), "halving", n, 1, 2 * SHORTEST_RUN, repeated=True)
+    for order in _orders(n):
+        own = {who: [timing for timing in runs if timing.order == order] for who, runs in timings.items()}
+        yield _mean_time(f"DGEMM in auto after any larger sizes, n = {order}", own)
 
 
 def start_up(programs: Programs, n: int) -> Iterator[Row]:
@@ -213,7 +104,7 @@ def start_up(programs: Programs, n: int) -> Iterator[Row]:
         yield _row(f"start to first result, {state} driver cache", timings, "s", lambda timing: timing.to_first_result)
 
 
-MEASURES = {job.__name__: job for job in (start_up, thunking, unmodified, capped, small, sizes, lapack)}
+MEASURES = {job.__name__: job for job in (start_up, thunking, unmodified, capped, small, sizes, descending, lapack)}
 
 
 def measure(
@@ -221,11 +112,12 @@ def measure(
     size: int = 8192,
     blas: Path | None = None,
     lapack: Path | None = None,
-    timeout: float = 45,
+    timeout: float = TIMEOUT,
+    rounds: int = ROUNDS,
 ) -> Iterator[Row]:
     """`size` is DGEMM's order; the capped product and the factorisations have twice that. `timeout` is per run."""
     with tempfile.TemporaryDirectory() as folder:
-        programs = Programs(Path(folder), blas and blas.absolute(), lapack and lapack.absolute(), timeout)
+        programs = Programs(Path(folder), blas and blas.absolute(), lapack and lapack.absolute(), timeout, rounds)
         for name in names:
             yield from MEASURES[name](programs, size)
 
@@ -236,13 +128,16 @@ def main() -> int:
     parser.add_argument("--size", type=int, default=8192, metavar="N", help="DGEMM's order (default: 8192)")
     parser.add_argument("--blas", type=Path, metavar="FILE", help="the host BLAS (default: OpenBLAS, else libblas)")
     parser.add_argument("--lapack", type=Path, metavar="FILE", help="reference LAPACK (default: Debian's)")
-    parser.add_argument("--timeout", type=float, default=45, metavar="SECONDS", help="for each run (default: 45)")
+    parser.add_argument("--timeout", type=float, default=TIMEOUT, metavar="SECONDS", help=f"of a run ({TIMEOUT})")
+    parser.add_argument("--rounds", type=int, default=ROUNDS, metavar="N", help=f"beside the host BLAS ({ROUNDS})")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the rows here too")
     given = parser.parse_args()
     if unknown := set(given.names) - set(MEASURES):
         parser.error(f"no measure is called {min(unknown)}; valid names: {', '.join(MEASURES)}")
+    if given.rounds < 1 or given.size < 8:
+        parser.error("--rounds must be at least 1, and --size at least 8")
     rows = []
-    for row in measure(given.names or MEASURES, given.size, given.blas, given.lapack, given.timeout):
+    for row in measure(given.names or MEASURES, given.size, given.blas, given.lapack, given.timeout, given.rounds):
         rows.append(row)
         ours = "failed" if row.ours is None else f"{row.ours:.5g} {row.unit} (error {row.error:.1e})"
         print(

@@ -1,4 +1,4 @@
-"""What clublas adds to the driver's launch: a 256-element saxpy, queued, beside pyopencl's own call of such a kernel."""
+"""What clublas adds to the driver's launch: a 256-element saxpy, queued, beside pyopencl's call of such a kernel."""
 
 import statistics
 import warnings

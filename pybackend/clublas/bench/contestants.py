@@ -1,0 +1,146 @@
+"""Builds program.c against clublas and against whichever peers are installed, and times it."""
+
+import ctypes.util
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from clublas import settings
+from clublas.build import libraries, toolchain
+from clublas.build.variants import Variant
+from clublas.errors import SetupError
+
+OURS, HOST = "clublas", "host BLAS"
+WORST_ERROR = 1e-12
+UNDER_CLUBLAS = (sys.executable, "-m", "clublas", "run", "--")
+
+
+class Command(NamedTuple):
+    words: tuple[str, ...]
+    variables: dict[str, str]
+
+    def setting(self, **variables: str) -> "Command":
+        return Command(self.words, self.variables | variables)
+
+
+class Timing(NamedTuple):
+    order: int
+    mean: float  # seconds per call, the first included
+    best: float
+    whole: float  # per call, from launch to exit, less the making and checking of data
+    to_first_result: float
+    error: float
+
+
+Timings = dict[str, list[Timing]]  # by contestant
+
+
+def _skip(what: str, why: object) -> None:
+    print(f"clublas: skipping {what}: {why}", file=sys.stderr, flush=True)
+
+
+class Programs:
+    """Builds and runs the contestants in `folder`. One that is absent or will not build is None."""
+
+    def __init__(self, folder: Path, blas: Path | None, lapack: Path | None, timeout: float, rounds: int) -> None:
+        self.folder, self._timeout, self._rounds = folder, timeout, rounds
+        self._blas = blas or ctypes.util.find_library("openblas") or ctypes.util.find_library("blas")
+        self._lapack = lapack or next(Path("/usr/lib").glob("*/lapack/liblapack.so.3"), None)
+        self._cuda = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
+        self._built: dict[str, Command | None] = {}
+
+    def _build(self, name: str, *arguments: str | Path) -> Command | None:
+        if name not in self._built:
+            source, program = Path(__file__).with_name("program.c"), self.folder / name
+            linking = "-Wl,--no-as-needed,--disable-new-dtags,--allow-shlib-undefined"
+            try:
+                toolchain.compile_c("-O2", "-pthread", source, linking, *arguments, "-lm", "-o", program)
+                self._built[name] = Command((str(program),), {})
+            except SetupError as failure:
+                _skip(name, failure)
+                self._built[name] = None
+        return self._built[name]
+
+    def on_host(self, with_lapack: bool = False) -> Command | None:
+        needed = [self._lapack] * with_lapack + [self._blas]
+        if not all(needed):
+            _skip("programs that need them", "no host BLAS or no reference LAPACK; install libopenblas0 and liblapack3")
+            return None
+        flags = ["-DLAPACK"] * with_lapack
+        for library in needed:
+            is_path = isinstance(library, Path)
+            flags += [str(library), "-Xlinker", f"-rpath={Path(str(library)).parent}"] if is_path else [f"-l:{library}"]
+        return self._build("lapack" if with_lapack else "blas", *flags)
+
+    def cublas_names(self, mode: str) -> dict[str, Command | None]:
+        """The program on `cublas_dgemm`, linked to clublas and to the wrapper whose source NVIDIA ships."""
+        defines = ["-DGEMM=cublas_dgemm_", *["-DDEVICE_POINTERS"] * (mode == "device")]
+        contestants = {OURS: self._build(f"clublas-{mode}", *defines, *libraries.flags(Variant(mode)))}
+        wrapper = self._cuda / "src" / ("fortran.c" if mode == "device" else "fortran_thunking.c")
+        if wrapper.is_file():
+            lib = self._cuda / "lib64"
+            flags = "-w", "-DCUBLAS_GFORTRAN", f"-I{self._cuda / 'include'}", f"-L{lib}", "-Xlinker", f"-rpath={lib}"
+            contestants[f"NVIDIA {wrapper.name}"] = self._build(f"nvidia-{mode}", *defines, wrapper, *flags, "-lcublas")
+        return contestants
+
+    @cached_property
+    def _nvblas(self) -> dict[str, str]:
+        library = next((self._cuda / "lib64").glob("libnvblas.so*"), None)
+        if not library:
+            return {}
+        configuration = self.folder / "nvblas.conf"
+        lines = "LOGFILE nvblas.log", f"CPU_BLAS_LIB {self._blas}", "GPU_LIST 0", "AUTOPIN_MEM_ENABLED"
+        configuration.write_text("".join(f"NVBLAS_{line}\n" for line in lines))
+        search = ":".join(filter(None, (str(library.parent), os.environ.get("LD_LIBRARY_PATH"))))
+        return {"LD_PRELOAD": library.name, "LD_LIBRARY_PATH": search, "NVBLAS_CONFIG_FILE": str(configuration)}
+
+    def unmodified(self, *peers: str, with_lapack: bool = False) -> dict[str, Command | None]:
+        """One executable: under `clublas run`, and as each of `peers` (HOST, NVBLAS)."""
+        program = self.on_host(with_lapack)
+        if not program:
+            return {}
+        libraries.build(settings.home(), Variant("blas"))
+        others = {HOST: program, "NVBLAS": program.setting(**self._nvblas) if self._nvblas else None}
+        return {OURS: Command(UNDER_CLUBLAS + program.words, {})} | {peer: others[peer] for peer in peers}
+
+    def run(self, contestants: dict[str, Command | None], *job: object, repeated: bool = False) -> Timings:
+        """The timings of those that always finished with a right result. If `repeated`, they take turns."""
+        turns = [(name, command) for name, command in contestants.items() if command]
+        timings: Timings = {name: [] for name, _ in turns}
+        for _ in range(self._rounds if repeated else 1):
+            for name, command in turns:
+                try:
+                    if name in timings:
+                        timings[name] += self._time(command, [str(word) for word in job])
+                except (subprocess.TimeoutExpired, ValueError) as failure:
+                    why = failure if isinstance(failure, ValueError) else f"not done in {self._timeout:g} s"
+                    _skip(f"{name}, {job[0]} {job[1]}", why)
+                    del timings[name]
+            turns.reverse()
+        return timings
+
+    def _time(self, command: Command, job: list[str]) -> Iterator[Timing]:
+        variables, start = os.environ | command.variables, time.monotonic()
+        done = subprocess.run(
+            [*command.words, *job],
+            env=variables,
+            cwd=self.folder,
+            timeout=self._timeout,
+            capture_output=True,
+            text=True,
+        )
+        wall = time.monotonic() - start
+        if settings.switch("CLUBLAS_PROFILE"):
+            sys.stderr.write(done.stderr)
+        if done.returncode:
+            raise ValueError(f"exit status {done.returncode}: {done.stderr.strip()[-300:]}")
+        for line in done.stdout.split("timing")[1:]:
+            order, calls, seconds, best, aside, first_result, error = map(float, line.split()[:7])
+            if not error <= WORST_ERROR:
+                raise ValueError(f"the result is wrong (relative error {error:g})")
+            yield Timing(int(order), seconds / calls, best, (wall - aside) / calls, first_result - start, error)
