@@ -22,6 +22,14 @@ def test_device_mode(kind, p, family):
             assert_agrees(DeviceMode(offset=make.pick(0, 0, 1, 7)), reference(), *case(make, family))
 
 
+@pytest.mark.parametrize("family", ["gemv", "gbmv"])
+@pytest.mark.parametrize("p", "sdcz")
+def test_the_tiles_that_a_gpu_keeps_for_large_matrices(p, family):
+    with running_as("gpu", matvec_teams={"longest": 0}):
+        for make in makers(p, family, 12):
+            assert_agrees(DeviceMode(offset=1), reference(), *case(make, family))
+
+
 @pytest.mark.parametrize(("p", "family"), ROUTINES)
 @pytest.mark.parametrize("limit", [None, 64 << 20], ids=["uncapped", "copied"])
 def test_thunking_mode(limit, p, family):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from clublas.device.memory import rounded
 from clublas.launchers import vectors
-from clublas.view import HERMITIAN, MIRRORED, UNIT, View
+from clublas.view import CONJUGATE, HERMITIAN, MIRRORED, UNIT, View
 
 SMALL = 64  # an order that is never worth tiling
 
@@ -26,6 +26,12 @@ def _is_direct(a: View) -> bool:
     reach = 2 * max(a.kl, a.ku) if a.flags & MIRRORED else a.kl + a.ku
     longest: int = a.lane.programs.tuning["matvec_direct"][a.precision.letter]["longest"]
     return min(a.cols, reach + 1) <= longest or max(a.rows, a.cols) <= SMALL
+
+
+def _suits_teams(a: View) -> bool:
+    limits, reach = a.lane.programs.tuning["matvec_teams"][a.precision.letter], min(a.cols, a.kl + a.ku + 1)
+    is_plain = not (a.flags & ~CONJUGATE or a.qr or a.qc)
+    return bool(is_plain and reach <= limits["longest"] and a.rows * reach <= limits["most_cells"])
 
 
 def _tiling(a: View) -> Tiling:
@@ -60,6 +66,11 @@ def product(alpha: complex, a: View, x: View, beta: complex, y: View) -> None:
             vectors.apply("copy", (y, x))
         kernel = programs.kernel("matvec_direct", precision, "matvec_direct")
         lane.launch(kernel, -(-a.rows // kernel.threads), (a, x, y), (), (alpha, beta))
+        return
+    if x is not y and _suits_teams(a):
+        kernel = programs.kernel("matvec_teams", precision, "matvec_teams")
+        groups = -(-a.rows // programs.tuning["matvec_teams"][precision.letter]["rows"])
+        lane.launch(kernel, groups, (a, x, y), (), (alpha, beta))
         return
     s, down, across, width, tall, tiles, across_start, size = _tiling(a)
     parameters = programs.tuning["matvec"][precision.letter]
