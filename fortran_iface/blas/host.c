@@ -7,9 +7,10 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+/* The linker marks this library's ends. dladdr would search the whole of a BLAS's symbol table. */
 static int is_ours(void *symbol) {
-  Dl_info self, other;
-  return dladdr((void *)is_ours, &self) && dladdr(symbol, &other) && self.dli_fbase == other.dli_fbase;
+  extern const char __ehdr_start[] __attribute__((visibility("hidden"))), _end[] __attribute__((visibility("hidden")));
+  return (uintptr_t)symbol >= (uintptr_t)__ehdr_start && (uintptr_t)symbol < (uintptr_t)_end;
 }
 
 static void *theirs(void *library, const char *symbol) {
