@@ -13,21 +13,24 @@ from support.libraries import DeviceMode, kinds, reference, running_as
 ALIGNED, ODD = (0, 4), (1, 1)
 LAYOUTS = [("NN", ALIGNED), ("CC", ODD)] if "cpu" in kinds() else [*product(["NN", "NC", "TN", "CT"], [ALIGNED, ODD])]
 TILES = [
-    pytest.param(kind, p, tile, id=f"{kind}-{p}-{tile['bm']}x{tile['bn']}")
+    pytest.param(kind, p, tile, deep, id=f"{kind}-{p}-{tile['bm']}x{tile['bn']}{'-deep' * deep}")
     for kind in kinds()
     for p in "sdcz"
     for tile in tuning.built_in(kind)["gemm"][p].get("tiles", [])
+    for deep in {False, "deep" in tuning.built_in(kind)["gemm"][p]}
 ]
 
 
-@pytest.mark.parametrize(("kind", "p", "tile"), TILES)
-def test_tile_edges(kind, p, tile):
+@pytest.mark.parametrize(("kind", "p", "tile", "deep"), TILES)
+def test_tile_edges(kind, p, tile, deep):
     make, bm, bn, bk = Maker(p, 1), tile["bm"], tile["bn"], tile["bk"]
     assert tuning.is_sound(p, tile | {"kernel": tuning.built_in(kind)["gemm"][p]["kernel"]})
-    with running_as(kind, gemm={"tiles": [tile]}):
+    shapes = (7, 11, 15), (bm - 1, bn + 1, bk - 1), (bm + 1, bn - 1, 5 * bk + 1), (2 * bm, 9 * bn, bk)
+    whole_slabs = (bm + 1, bn + 3, 7 * bk - 1), (bm, 2 * bn, 6 * bk), (bm, bn, 2 * bk)
+    with running_as(kind, gemm={"tiles": [tile]} | ({"deep": 0} if deep else {})):
         for trans, (offset, ld) in LAYOUTS:
             make.ld_multiple = ld
-            for m, n, k in ((7, 11, 15), (bm - 1, bn + 1, bk - 1), (bm + 1, bn - 1, 5 * bk + 1), (2 * bm, 9 * bn, bk)):
+            for m, n, k in shapes + whole_slabs:
                 arguments = gemm(make, *trans, m, n, k, make.numbers(1)[0], make.scalar())
                 assert_agrees(DeviceMode(offset), reference(), p + "gemm", arguments)
 

@@ -1,6 +1,6 @@
 """Launches the GEMM kernels: which tile, and whether to split k."""
 
-from math import isqrt
+from math import inf, isqrt
 from typing import Any, NamedTuple
 
 from clublas.device.lane import Lane
@@ -111,6 +111,7 @@ def _launch(
     variant |= {"threads": tile_threads(shape), "a_by_columns": a.rs == 1, "b_by_columns": b.rs == 1}
     if name == "gemm_tensor":
         variant["copy"] = min(_copy_width(a, b), min(shape["bm"], shape["bn"]) * shape["bk"] // variant["threads"])
+        variant["is_deep"] = plan.depth >= lane.programs.tuning["gemm"][precision.letter].get("deep", inf)
     lane.launch(lane.programs.kernel(name, precision, "gemm", **variant), plan.tiles * slices, views, integers, scalars)
 
 
