@@ -73,8 +73,8 @@ def test_the_tuner_rejects_a_shape_that_computes_wrongly():
     with running_as("gpu"):
         sound = tuning.built_in("gpu")["gemm"]["s"]["tiles"][-1]
         for tile, verdict in ((sound, True), (sound | {"bk": 5}, False)):
-            with engines.gemm_parameters("s", {"kernel": "gemm_portable", "tiles": [tile]}):
-                assert tuner.is_correct(PRECISIONS["s"]) == verdict
+            entry = {"kernel": "gemm_portable", "tiles": [tile]}
+            assert tuner.is_correct_at_any_depth(PRECISIONS["s"], entry) == verdict
 
 
 def test_the_benchmark_notices_a_wrong_result():

@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Iterator
+from functools import partial
 from itertools import product
+from math import ceil
 
 import numpy as np
 import pyopencl as cl
@@ -10,7 +12,7 @@ import pyopencl as cl
 from clublas.bench.engines import Array, gemm_parameters
 from clublas.bench.measure import TOLERANCE, timed
 from clublas.bench.report import progress
-from clublas.device import session, tuning
+from clublas.device import selection, session, tuning
 from clublas.device.tuning import Parameters
 from clublas.errors import Failure
 from clublas.launchers import gemm
@@ -18,6 +20,8 @@ from clublas.precision import Precision
 from clublas.view import View, dense
 
 GAIN = 1.02  # less than this is noise
+# A GPU's power limit ranks shapes differently than a few calls do, so one that comes close runs for this many seconds.
+CLOSE, SUSTAINED = 0.93, 1.5
 
 
 def neighbours(letter: str, shape: Parameters) -> Iterator[Parameters]:
@@ -54,6 +58,15 @@ def is_correct(precision: Precision) -> bool:
     return True
 
 
+def is_correct_at_any_depth(precision: Precision, entry: Parameters) -> bool:
+    """Deep products may have a kernel of their own."""
+    for variant in [entry, entry | {"deep": 0}] if "deep" in entry else [entry]:
+        with gemm_parameters(precision.letter, variant):
+            if not is_correct(precision):
+                return False
+    return True
+
+
 def search(precision: Precision, n: int, seconds: float) -> tuple[Parameters, float, float]:
     """The best shape found, its flops per second, and those of the shape that the search began from."""
     lane, letter, start = session.current().lane, precision.letter, time.monotonic()
@@ -61,6 +74,8 @@ def search(precision: Precision, n: int, seconds: float) -> tuple[Parameters, fl
     first = entry.get("tiles", [entry])[0]
     best = {"kernel": entry["kernel"]} | {name: first[name] for name in tuning.SHAPES[entry["kernel"]]}
     a, c = _on_device(precision, n, n)[1], _on_device(precision, n, n)[1]
+    multiply, flops = partial(gemm.product, 1, a, a, 0, c), (8.0 if precision.is_complex else 2.0) * n**3
+    is_gpu = not selection.is_cpu(lane.programs.device)
 
     def rate(shape: Parameters, to_beat: float | None) -> float:
         """0 for a shape that does not build, loses, or computes wrongly."""
@@ -68,9 +83,12 @@ def search(precision: Precision, n: int, seconds: float) -> tuple[Parameters, fl
         alone |= {"tiles": alone["tiles"][:1]} if "tiles" in alone else {}
         with gemm_parameters(letter, alone):
             try:
-                fastest = min(timed(lambda: gemm.product(1, a, a, 0, c), lane.finish, 1) for _ in range(5))
-                found = (8 if precision.is_complex else 2) * n**3 / fastest
-                return found if to_beat is None or (found > to_beat and is_correct(precision)) else 0
+                once = min(timed(multiply, lane.finish, 1) for _ in range(5))
+                if is_gpu and flops / once > CLOSE * (to_beat or 0):
+                    once = timed(multiply, lane.finish, ceil(SUSTAINED / once))
+                if to_beat is None or (flops / once > to_beat and is_correct_at_any_depth(precision, alone)):
+                    return flops / once
+                return 0
             except (Failure, cl.Error):
                 return 0
 
