@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -88,16 +87,15 @@ class Programs:
             contestants[f"NVIDIA {wrapper.name}"] = self._build(f"nvidia-{mode}", *defines, wrapper, *flags, "-lcublas")
         return contestants
 
-    @cached_property
-    def _nvblas(self) -> dict[str, str]:
+    def _under_nvblas(self, program: Command, pins: bool) -> Command | None:
         library = next((self._cuda / "lib64").glob("libnvblas.so*"), None)
         if not library:
-            return {}
-        configuration = self.folder / "nvblas.conf"
-        lines = "LOGFILE nvblas.log", f"CPU_BLAS_LIB {self._blas}", "GPU_LIST 0", "AUTOPIN_MEM_ENABLED"
+            return None
+        configuration = self.folder / f"nvblas-{pins}.conf"
+        lines = "LOGFILE nvblas.log", f"CPU_BLAS_LIB {self._blas}", "GPU_LIST 0", *["AUTOPIN_MEM_ENABLED"] * pins
         configuration.write_text("".join(f"NVBLAS_{line}\n" for line in lines))
         search = ":".join(filter(None, (str(library.parent), os.environ.get("LD_LIBRARY_PATH"))))
-        return {"LD_PRELOAD": library.name, "LD_LIBRARY_PATH": search, "NVBLAS_CONFIG_FILE": str(configuration)}
+        return program.setting(LD_PRELOAD=library.name, LD_LIBRARY_PATH=search, NVBLAS_CONFIG_FILE=str(configuration))
 
     def unmodified(self, *peers: str, with_lapack: bool = False) -> dict[str, Command | None]:
         """One executable: under `clublas run`, and as each of `peers` (HOST, NVBLAS)."""
@@ -105,7 +103,8 @@ class Programs:
         if not program:
             return {}
         libraries.build(settings.home(), Variant("blas"))
-        others = {HOST: program, "NVBLAS": program.setting(**self._nvblas) if self._nvblas else None}
+        # Pinning speeds NVBLAS's DGEMM up, but under DGETRF its results are then wrong.
+        others = {HOST: program, "NVBLAS": self._under_nvblas(program, pins=not with_lapack)}
         return {OURS: Command(UNDER_CLUBLAS + program.words, {})} | {peer: others[peer] for peer in peers}
 
     def run(self, contestants: dict[str, Command | None], *job: object, repeated: bool = False) -> Timings:

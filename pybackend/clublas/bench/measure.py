@@ -9,16 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from clublas.bench.engines import Bound, Engine, Unsupported, gemm_parameters
+from clublas.bench.engines import Bound, Engine, HostBlas, Unsupported, gemm_parameters
 from clublas.bench.suite import C, Data, Pool, Row
 from clublas.device import selection, session, tuning
 from clublas.table import routines
 
 ROUNDS, ROUND_SECONDS = 3, 0.02
-# Long arithmetic runs into a GPU's power limit, which takes a while to settle on each library's own clock rate.
-HEAVY, HEAVY_ROUND_SECONDS = 0.005, 0.25
+HEAVY = 0.005  # seconds; arithmetic that takes longer runs into a GPU's power limit, and gets its row's long rounds
 SLOW = 0.25  # seconds; a call that takes longer is timed once
-SPIN_DOWN = 0.15  # seconds for a host BLAS's idle threads to leave the cores to a CPU device
+SPIN_DOWN = 0.15  # seconds for a host BLAS's idle threads to leave the cores to the next library
 TOLERANCE = 2000  # in units of the precision's epsilon, relative to the largest value checked
 
 
@@ -85,7 +84,7 @@ def measure(row: Row, libraries: list[Loaded]) -> Result:
     result = Result(row.name, precision.letter, row.work, row.unit, row.in_suite)
     portable = gemm_parameters(precision.letter, tuning.built_in("gpu")["gemm"][precision.letter])
     runs = []
-    pause = SPIN_DOWN if selection.is_cpu(session.current().lane.programs.device) else 0
+    on_cpu = selection.is_cpu(session.current().lane.programs.device)
     with portable if row.via == "portable" else nullcontext():
         for library in libraries:
             name = library.engine.name
@@ -96,11 +95,12 @@ def measure(row: Row, libraries: list[Loaded]) -> Result:
                     result.wrong.append(name)
                 result.seconds[name] = once = timed(call, library.wait, 1)
                 if once < SLOW:
-                    length = HEAVY_ROUND_SECONDS if once > HEAVY and row.unit == "flop" else ROUND_SECONDS
-                    runs.append((name, call, library.wait, max(1, round(length / once)), list[float]()))
+                    length = row.long_round if once > HEAVY and row.unit == "flop" else ROUND_SECONDS
+                    runs.append((library, call, max(1, round(length / once)), list[float]()))
+        after_host = any(isinstance(library.engine, HostBlas) for library in libraries)  # it takes the last turn
         for _ in range(ROUNDS):
-            for _, call, wait, repeats, samples in runs:
-                time.sleep(pause)
-                samples.append(timed(call, wait, repeats))
-    result.seconds |= {name: statistics.median(samples) for name, _, _, _, samples in runs}
+            for turn, (library, call, repeats, samples) in enumerate(runs):
+                time.sleep(SPIN_DOWN if on_cpu or (after_host and not turn) else 0)
+                samples.append(timed(call, library.wait, repeats))
+    result.seconds |= {library.engine.name: statistics.median(samples) for library, _, _, samples in runs}
     return result

@@ -1,12 +1,13 @@
 """Rate against size, for a few routines."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from clublas.bench.engines import Engine
 from clublas.bench.measure import Result, loaded, measure
 from clublas.bench.report import progress
-from clublas.bench.suite import Data, Rows
+from clublas.bench.suite import Data, Row, Rows
 from clublas.precision import PRECISIONS
 
 PLOTTED = ("gemm NN", "trsm", "gemv N", "trsv")
@@ -22,7 +23,7 @@ def measure_curves(engines: list[Engine], letter: str, largest: int) -> Curves:
         with loaded(engines, data) as libraries:
             for row in Rows(data).all():
                 if row.name[1:] in PLOTTED:
-                    curves.setdefault(row.name, {})[n] = measure(row, libraries)
+                    curves.setdefault(row.name, {})[n] = measure(replace(row, long_round=Row.long_round), libraries)
     return curves
 
 

@@ -33,6 +33,7 @@ class Row:
     check: Check
     in_suite: bool = True  # whether it counts in the geometric mean
     via: str = "fortran"  # or portable, for the kernel of other GPUs; or clblast, for that interface
+    long_round: float = 0.25  # seconds. At its power limit a GPU's clock swings, and takes over a second to average out
 
 
 class Data:
@@ -114,7 +115,7 @@ class Rows:
     def level_3(self) -> Iterator[Row]:
         n, odd = self.n, self.n * 4000 // 8192 | 1
         a, b, c = (self.data.matrix(pool, n, n) for pool in (A, B, C))
-        yield self.gemm("NN", n, n, n)
+        yield replace(self.gemm("NN", n, n, n), long_round=1.5)
         yield self.gemm("TN", odd, odd, odd, f"n={odd}")
         yield self.gemm("NN", n // 8, n // 8, n // 8, f"n={n // 8}")
         yield self.gemm("NT", n, n, min(n, 256), f"k={min(n, 256)}", beta=1)
