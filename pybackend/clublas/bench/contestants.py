@@ -30,6 +30,7 @@ class Command(NamedTuple):
 class Timing(NamedTuple):
     order: int
     mean: float  # seconds per call, the first included
+    direct: float  # the same for calls that went directly to the host BLAS, in turns with those
     best: float
     whole: float  # per call, from launch to exit, less the making and checking of data
     to_first_result: float
@@ -48,7 +49,7 @@ class Programs:
 
     def __init__(self, folder: Path, blas: Path | None, lapack: Path | None, timeout: float, rounds: int) -> None:
         self.folder, self._timeout, self._rounds = folder, timeout, rounds
-        self._blas = blas or ctypes.util.find_library("openblas") or ctypes.util.find_library("blas")
+        self.blas = blas or ctypes.util.find_library("openblas") or ctypes.util.find_library("blas")
         self._lapack = lapack or next(Path("/usr/lib").glob("*/lapack/liblapack.so.3"), None)
         self._cuda = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
         self._built: dict[str, Command | None] = {}
@@ -58,7 +59,7 @@ class Programs:
             source, program = Path(__file__).with_name("program.c"), self.folder / name
             linking = "-Wl,--no-as-needed,--disable-new-dtags,--allow-shlib-undefined"
             try:
-                toolchain.compile_c("-O2", "-pthread", source, linking, *arguments, "-lm", "-o", program)
+                toolchain.compile_c("-O2", "-pthread", source, linking, *arguments, "-lm", "-ldl", "-o", program)
                 self._built[name] = Command((str(program),), {})
             except SetupError as failure:
                 _skip(name, failure)
@@ -66,7 +67,7 @@ class Programs:
         return self._built[name]
 
     def on_host(self, with_lapack: bool = False) -> Command | None:
-        needed = [self._lapack] * with_lapack + [self._blas]
+        needed = [self._lapack] * with_lapack + [self.blas]
         if not all(needed):
             _skip("programs that need them", "no host BLAS or no reference LAPACK; install libopenblas0 and liblapack3")
             return None
@@ -92,7 +93,7 @@ class Programs:
         if not library:
             return None
         configuration = self.folder / f"nvblas-{pins}.conf"
-        lines = "LOGFILE nvblas.log", f"CPU_BLAS_LIB {self._blas}", "GPU_LIST 0", *["AUTOPIN_MEM_ENABLED"] * pins
+        lines = "LOGFILE nvblas.log", f"CPU_BLAS_LIB {self.blas}", "GPU_LIST 0", *["AUTOPIN_MEM_ENABLED"] * pins
         configuration.write_text("".join(f"NVBLAS_{line}\n" for line in lines))
         search = ":".join(filter(None, (str(library.parent), os.environ.get("LD_LIBRARY_PATH"))))
         return program.setting(LD_PRELOAD=library.name, LD_LIBRARY_PATH=search, NVBLAS_CONFIG_FILE=str(configuration))
@@ -108,19 +109,16 @@ class Programs:
         return {OURS: Command(UNDER_CLUBLAS + program.words, {})} | {peer: others[peer] for peer in peers}
 
     def run(self, contestants: dict[str, Command | None], *job: object, repeated: bool = False) -> Timings:
-        """The timings of those that always finished with a right result. If `repeated`, they take turns."""
-        turns = [(name, command) for name, command in contestants.items() if command]
-        timings: Timings = {name: [] for name, _ in turns}
-        for _ in range(self._rounds if repeated else 1):
-            for name, command in turns:
-                try:
-                    if name in timings:
-                        timings[name] += self._time(command, [str(word) for word in job])
-                except (subprocess.TimeoutExpired, ValueError) as failure:
-                    why = failure if isinstance(failure, ValueError) else f"not done in {self._timeout:g} s"
-                    _skip(f"{name}, {job[0]} {job[1]}", why)
-                    del timings[name]
-            turns.reverse()
+        """The timings of those that always finished with a right result."""
+        timings, words, rounds = {}, [str(word) for word in job], range(self._rounds if repeated else 1)
+        for name, command in contestants.items():
+            try:
+                if command:
+                    timings[name] = [timing for _ in rounds for timing in self._time(command, words)]
+            except subprocess.TimeoutExpired:
+                _skip(f"{name}, {job[0]} {job[1]}", f"not done in {self._timeout:g} s")
+            except ValueError as failure:
+                _skip(f"{name}, {job[0]} {job[1]}", failure)
         return timings
 
     def _time(self, command: Command, job: list[str]) -> Iterator[Timing]:
@@ -139,7 +137,8 @@ class Programs:
         if done.returncode:
             raise ValueError(f"exit status {done.returncode}: {done.stderr.strip()[-300:]}")
         for line in done.stdout.split("timing")[1:]:
-            order, calls, seconds, best, aside, first_result, error = map(float, line.split()[:7])
+            order, calls, seconds, direct, best, aside, first_result, error = map(float, line.split()[:8])
             if not error <= WORST_ERROR:
                 raise ValueError(f"the result is wrong (relative error {error:g})")
-            yield Timing(int(order), seconds / calls, best, (wall - aside) / calls, first_result - start, error)
+            whole = (wall - aside) / calls
+            yield Timing(int(order), seconds / calls, direct / calls, best, whole, first_result - start, error)

@@ -1,12 +1,14 @@
 /* A program that knows nothing of clublas, for programs.py. It times one job on random data and checks the result.
 
-   program gemm N CALLS SECONDS    at least that many calls, for at least that long
-   program halving N CALLS SECONDS the same for N, N / 2 and so on down to 8
-   program getrf N | potrf N       if built with -DLAPACK
+   program gemm N CALLS SECONDS [BLAS]      at least that many calls, for at least that long; with a library's name,
+                                            in turns with calls that go directly to that library
+   program halving N CALLS SECONDS [BLAS]   the same for N, N / 2 and so on down to 8
+   program getrf N | potrf N                if built with -DLAPACK
    -DGEMM=cublas_dgemm_ calls the thunking name; with -DDEVICE_POINTERS too, the arrays are copied by hand.
 
-   For each order it prints: "timing", the order, calls, their seconds, the best seconds per call, seconds spent on
-   making and checking data, the monotonic clock at the first result, and the relative error. */
+   For each order it prints: "timing", the order, calls, their seconds, those of the direct calls, the best seconds per
+   call, seconds spent on anything else, the monotonic clock at the first result, and the relative error. */
+#include <dlfcn.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdint.h>
@@ -19,15 +21,16 @@
 #define GEMM dgemm_
 #endif
 
-void GEMM(const char *, const char *, const int *, const int *, const int *, const double *, const void *, const int *,
-          const void *, const int *, const double *, void *, const int *, size_t, size_t);
+typedef void Gemm(const char *, const char *, const int *, const int *, const int *, const double *, const void *,
+                  const int *, const void *, const int *, const double *, void *, const int *, size_t, size_t);
+Gemm GEMM;
 
 enum { FILLERS = 8, SAMPLES = 64 };
 enum content { FIRST, SECOND, POSITIVE_DEFINITE, POISON };
 
 static int n;
 static long calls;
-static double seconds, best, first_result;
+static double seconds, direct_seconds, best, first_result;
 
 static double now(void) {
   struct timespec time;
@@ -87,7 +90,7 @@ static double worse(double error, double value, enum content content, size_t row
   return isnan(error) || mine < error ? error : mine;
 }
 
-static void multiply(const double *a, const double *b, double *c) {
+static void multiply(Gemm *function, const double *a, const double *b, double *c) {
   const double one = 1, zero = 0;
 #ifdef DEVICE_POINTERS
   int cublas_init_(void), cublas_alloc_(const int *, const int *, size_t *), cublas_free_(const size_t *);
@@ -99,21 +102,28 @@ static void multiply(const double *a, const double *b, double *c) {
   for (int i = 0; i < 3; i++) cublas_alloc_(&count, &size, &pointers[i]);
   cublas_set_matrix_(&n, &n, &size, a, &n, &pointers[0], &n);
   cublas_set_matrix_(&n, &n, &size, b, &n, &pointers[1], &n);
-  GEMM("N", "N", &n, &n, &n, &one, &pointers[0], &n, &pointers[1], &n, &zero, &pointers[2], &n, 1, 1);
+  function("N", "N", &n, &n, &n, &one, &pointers[0], &n, &pointers[1], &n, &zero, &pointers[2], &n, 1, 1);
   cublas_get_matrix_(&n, &n, &size, &pointers[2], &n, c, &n);
   for (int i = 0; i < 3; i++) cublas_free_(&pointers[i]);
 #else
-  GEMM("N", "N", &n, &n, &n, &one, a, &n, b, &n, &zero, c, &n, 1, 1);
+  function("N", "N", &n, &n, &n, &one, a, &n, b, &n, &zero, c, &n, 1, 1);
 #endif
 }
 
-static double gemm(long least_calls, double least_seconds) {
+static double timed(Gemm *function, long batch, const double *a, const double *b, double *c) {
+  const double start = now();
+  for (long call = 0; call < batch; call++) multiply(function, a, b, c);
+  return now() - start;
+}
+
+/* `direct`, if given, takes turns with GEMM, and must not leave its answer for the check. */
+static double gemm(long least_calls, double least_seconds, Gemm *direct) {
   double *a = matrix(FIRST), *b = matrix(SECOND), *c = matrix(POISON), error = 0;
-  for (long batch = 1; calls < least_calls || seconds < least_seconds;) {
-    const double start = now();
-    for (long call = 0; call < batch; call++) multiply(a, b, c);
-    const double took = now() - start;
-    if (!calls) first_result = start + took;
+  if (direct) timed(direct, 1, a, b, c); /* starts the host's threads, for both */
+  for (long batch = 1; calls < least_calls || seconds + direct_seconds < least_seconds;) {
+    if (direct) direct_seconds += timed(direct, batch, a, b, c), c[(size_t)n * n - 1] = NAN;
+    const double took = timed(GEMM, batch, a, b, c);
+    if (!calls) first_result = now();
     calls += batch;
     seconds += took;
     best = fmin(best, took / batch);
@@ -155,14 +165,18 @@ static double factor(int is_lu) {
 int main(int count, char **words) {
   if (count < 3) return 2;
   n = atoi(words[2]);
+  void *blas = count == 6 ? dlopen(words[5], RTLD_LAZY) : NULL;
+  Gemm *direct = blas ? dlsym(blas, "dgemm_") : NULL;
+  if (count == 6 && !direct) return 2;
   do {
     const double start = now();
     double error = NAN;
-    calls = seconds = 0, best = INFINITY;
-    if (count == 5) error = gemm(atol(words[3]), atof(words[4]));
+    calls = seconds = direct_seconds = 0, best = INFINITY;
+    if (count >= 5) error = gemm(atol(words[3]), atof(words[4]), direct);
 #ifdef LAPACK
     if (count == 3) error = factor(!strcmp(words[1], "getrf"));
 #endif
-    printf("timing %d %ld %.9g %.9g %.9g %.6f %.3g\n", n, calls, seconds, best, now() - start - seconds, first_result, error);
+    printf("timing %d %ld %.9g %.9g %.9g %.9g %.6f %.3g\n", n, calls, seconds, direct_seconds, best, now() - start - seconds,
+           first_result, error);
   } while (!strcmp(words[1], "halving") && (n /= 2) >= 8);
 }

@@ -5,7 +5,6 @@ python -m clublas.bench.programs [NAME ...] [--size N] [--blas FILE] [--lapack F
 
 import argparse
 import json
-import statistics
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
@@ -14,7 +13,7 @@ from typing import NamedTuple
 
 from clublas.bench.contestants import HOST, OURS, Programs, Timing, Timings
 
-SHORTEST_RUN, TIMEOUT = 0.3, 180  # seconds
+PAIRED_RUN, TIMEOUT = 0.8, 180  # seconds
 ROUNDS = 5  # of the measures that must tell a tenth from noise
 
 
@@ -27,9 +26,8 @@ class Row(NamedTuple):
 
 
 def _row(name: str, timings: Timings, unit: str, value: Callable[[Timing], float]) -> Row:
-    medians = {who: statistics.median(map(value, runs)) for who, runs in timings.items()}
-    error = max((timing.error for timing in timings.get(OURS, [])), default=None)
-    return Row(name, medians.pop(OURS, None), medians, unit, error)
+    values = {who: value(timing) for who, (timing,) in timings.items()}
+    return Row(name, values.pop(OURS, None), values, unit, timings[OURS][0].error if OURS in timings else None)
 
 
 def _steady_rate(name: str, timings: Timings, flops: float) -> Row:
@@ -66,32 +64,37 @@ def lapack(programs: Programs, n: int) -> Iterator[Row]:
         yield _steady_rate(f"reference LAPACK's D{routine.upper()}, n = {2 * n}", timings, share * (2 * n) ** 3)
 
 
-def small(programs: Programs, n: int) -> Iterator[Row]:
-    timings = programs.run(programs.unmodified(HOST), "gemm", 8, 1, SHORTEST_RUN, repeated=True)
-    yield _row("a loop of 8 x 8 DGEMMs", timings, "ns per call", lambda timing: 1e9 * timing.best)
-
-
 def _orders(n: int) -> list[int]:
     return [n >> halvings for halvings in range(n.bit_length() - 3)]
 
 
-def _mean_time(name: str, timings: Timings) -> Row:
-    """Every call counts, so any start-up or compilation does too."""
-    return _row(name, timings, "us per call", lambda timing: 1e6 * timing.mean)
+def _in_turns(programs: Programs, job: str, n: int) -> list[Timing]:
+    """Two processes can differ by a third on one BLAS, so routed and direct calls take turns within one."""
+    return programs.run(programs.unmodified(), job, n, 1, PAIRED_RUN, programs.blas, repeated=True).get(OURS, [])
+
+
+def _typical(name: str, runs: list[Timing]) -> Row:
+    """The run with the median ratio. Every routed call counts, so any start-up or compilation does too."""
+    if not runs:
+        return Row(name, None, {}, "us per call", None)
+    run = sorted(runs, key=lambda run: run.mean / run.direct)[len(runs) // 2]
+    return Row(name, 1e6 * run.mean, {HOST: 1e6 * run.direct}, "us per call", max(run.error for run in runs))
+
+
+def small(programs: Programs, n: int) -> Iterator[Row]:
+    yield _typical("a loop of 8 x 8 DGEMMs", _in_turns(programs, "gemm", 8))
 
 
 def sizes(programs: Programs, n: int) -> Iterator[Row]:
     for order in reversed(_orders(n)):
-        timings = programs.run(programs.unmodified(HOST), "gemm", order, 1, SHORTEST_RUN, repeated=True)
-        yield _mean_time(f"DGEMM in auto, n = {order}", timings)
+        yield _typical(f"DGEMM in auto, n = {order}", _in_turns(programs, "gemm", order))
 
 
 def descending(programs: Programs, n: int) -> Iterator[Row]:
     """All sizes in one process. A GPU is started for the first, and so competes for the others."""
-    timings = programs.run(programs.unmodified(HOST), "halving", n, 1, 2 * SHORTEST_RUN, repeated=True)
+    runs = _in_turns(programs, "halving", n)
     for order in _orders(n):
-        own = {who: [timing for timing in runs if timing.order == order] for who, runs in timings.items()}
-        yield _mean_time(f"DGEMM in auto after any larger sizes, n = {order}", own)
+        yield _typical(f"DGEMM in auto after any larger sizes, n = {order}", [r for r in runs if r.order == order])
 
 
 def start_up(programs: Programs, n: int) -> Iterator[Row]:
