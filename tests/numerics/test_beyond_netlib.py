@@ -95,3 +95,15 @@ def test_calls_that_take_turns_on_one_kernel_keep_their_own_arrays_and_scalars()
             got = np.full(8, np.nan)
             assert blas("get_vector", 8, 8, pointer, 1, got, 1) == 0
             np.testing.assert_array_equal(got, values[name])
+
+
+@pytest.mark.parametrize("kind", kinds())
+def test_a_reduction_by_many_groups_never_takes_the_partial_results_of_the_last(kind):
+    blas, pointer, n = clublas("device"), np.zeros((), np.int64), 200_000 if "cpu" in kinds() else 20_000_000
+    x = np.random.default_rng(0).permutation(n).astype(float)
+    with running_as(kind):
+        assert blas("alloc", n, 8, pointer) == blas("set_vector", n, 8, x, 1, pointer, 1) == 0
+        wanted = [(start, x[start:].sum(), int(x[start:].argmax()) + 1) for start in (0, n // 3, n // 2 + 1)]
+        for start, total, index in wanted * (2 if "cpu" in kinds() else 300):
+            assert blas("dasum", n - start, pointer + 8 * start, 1, result=np.float64) == total
+            assert blas("idamax", n - start, pointer + 8 * start, 1) == index

@@ -33,8 +33,8 @@ def main(kind):
     from support.libraries import DeviceMode, device, reference, running_as
 
     print(device().name)
-    # Work-groups that wait for each other are beyond OpenCL 1.2, and only NVIDIA's entry uses them.
-    with running_as(kind, solve={"relay": False}, matvec_direct={"longest": 36}) as session:
+    alone = {"relay": False}  # work-groups that hand results on are beyond OpenCL 1.2; only NVIDIA's entry has them
+    with running_as(kind, solve=alone, reduce=alone, matvec_direct={"longest": 36}) as session:
         session.lane.programs.units = 2
         blas, make = DeviceMode(1), Maker("c", 0)
         for family in ["gemm", "trsv"] if kind == "sm_90" else FAMILIES.split():

@@ -8,6 +8,7 @@ import pyopencl as cl
 from clublas.bench.engines import Bound
 from clublas.bench.measure import timed
 from clublas.device import session, tuning
+from clublas.device.transfer import pinned_bytes
 from clublas.launchers import vectors
 from clublas.precision import PRECISIONS, Precision
 from clublas.view import dense
@@ -48,9 +49,6 @@ def link() -> float:
     """Bytes per second from pinned host memory."""
     lane = session.current().lane
     size = min(BYTES // 4, lane.memory.largest)
-    pinned, target = (
-        cl.Buffer(lane.programs.context, f, size) for f in (cl.mem_flags.ALLOC_HOST_PTR, cl.mem_flags.READ_WRITE)
-    )
-    host, _ = cl.enqueue_map_buffer(lane.queue, pinned, cl.map_flags.WRITE, 0, (size,), np.dtype(np.uint8))
+    host, target = pinned_bytes(lane.queue, size), cl.Buffer(lane.programs.context, cl.mem_flags.READ_WRITE, size)
     host[:] = 1
     return size / _best(lambda: cl.enqueue_copy(lane.queue, target, host))

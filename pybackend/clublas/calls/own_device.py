@@ -137,10 +137,7 @@ def _copy_of(operand: Operand, buffer: cl.Buffer) -> tuple[View, Block]:
 def _answer(current: session.Session, result_size: int, wait: bool) -> bytes:
     lane = current.lane
     if result_size:
-        result = bytearray(result_size)
-        cl.enqueue_copy(lane.queue, result, current.result).wait()
-        lane.finish()
-        return protocol.success(bytes(result), current.mover.bytes_moved)
+        return protocol.success(current.read_result()[:result_size], current.mover.bytes_moved)
     if wait or current.checks:
         lane.finish()
     else:

@@ -2,17 +2,21 @@
 
 import os
 from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 import pyopencl as cl
+from numpy.typing import NDArray
 
 from clublas import settings
 from clublas.device import process, selection
 from clublas.device.addresses import Addresses
 from clublas.device.lane import Lane
 from clublas.device.programs import Programs
-from clublas.device.transfer import Mover
+from clublas.device.transfer import Mover, pinned_bytes
 from clublas.errors import SetupError
+
+RESULT_BYTES = 16
 
 
 class Session:
@@ -21,10 +25,21 @@ class Session:
         self.lane = Lane(programs, cl.CommandQueue(programs.context, programs.device), limit, is_borrowed=False)
         self.mover = Mover(self.lane)
         self.addresses = Addresses()
-        self.result = self.lane.constant(bytes(16))
+        self.result = self.lane.constant(bytes(RESULT_BYTES))
         # PoCL computes on host memory in place, even where two buffers overlap; OpenCL does not promise that.
         self.shares_memory = programs.is_pocl_cpu and limit is None
         self.unreported: Exception | None = None  # a queued fault that has only been given as a status so far
+
+    @cached_property
+    def _landing(self) -> NDArray[np.uint8]:
+        return pinned_bytes(self.lane.queue, RESULT_BYTES)
+
+    def read_result(self) -> bytes:
+        """Waits for everything queued. The copy is queued first, so that it does not wait for the host."""
+        copying = cl.enqueue_copy(self.lane.queue, self._landing, self.result, is_blocking=False)
+        self.lane.finish()
+        copying.wait()
+        return self._landing.tobytes()
 
     def settle(self) -> None:
         """Waits, for a helper whose status the program may never read."""

@@ -29,6 +29,14 @@ def host_array(address: int, size: int, rows: int, cols: int, step: int, ld: int
     return np.asarray(SimpleNamespace(__array_interface__=interface))
 
 
+def pinned_bytes(queue: cl.CommandQueue, size: int) -> NDArray[np.uint8]:
+    """Host memory that the device can reach directly. The array keeps its buffer."""
+    buffer = cl.Buffer(queue.context, cl.mem_flags.ALLOC_HOST_PTR, size)
+    access: Any = cl.map_flags.READ | cl.map_flags.WRITE
+    array: NDArray[np.uint8] = cl.enqueue_map_buffer(queue, buffer, access, 0, (size,), np.dtype(np.uint8))[0]
+    return array
+
+
 class Block(NamedTuple):
     """A host array and its place in a buffer, where its columns are `pitch` bytes apart.
 
@@ -139,8 +147,6 @@ class Mover:
         own, programs = self._own, self._lane.programs
         if not hasattr(own, "pinned"):
             own.queue = cl.CommandQueue(programs.context, programs.device)
-            own.buffer = cl.Buffer(programs.context, cl.mem_flags.ALLOC_HOST_PTR, self._chunk)
-            access: Any = cl.map_flags.READ | cl.map_flags.WRITE
-            own.pinned, _ = cl.enqueue_map_buffer(own.queue, own.buffer, access, 0, (self._chunk,), np.dtype(np.uint8))
+            own.pinned = pinned_bytes(own.queue, self._chunk)
         for chunk in chunks:
             chunk.move(own.queue, upload, own.pinned)

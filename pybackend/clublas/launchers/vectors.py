@@ -54,7 +54,9 @@ def reduce(operation: str, x: View, y: View, result: View, addend: complex = 0) 
     share = WORTH_A_THREAD // x.precision.size if kernel.threads == 1 else 4 * kernel.threads * parameters["unroll"]
     most = min(programs.units * parameters["groups_per_unit"], lane.memory.workspace // (2 * PARTIAL.size))
     groups = max(1, min(x.rows // share, most))
-    views = (x, y, lane.workspace(PARTIAL, 2 * groups) if groups > 1 else result, result)
+    views = [x, y, lane.workspace(PARTIAL, 2 * groups) if groups > 1 else result, result]
+    if parameters["relay"]:
+        views.append(dense(lane, PARTIAL, lane.counter, 1))
     lane.launch(kernel, groups, views, (0, result.stride), (addend,))
-    if groups > 1:
+    if groups > 1 and not parameters["relay"]:
         lane.launch(kernel, 1, views, (groups, result.stride), (addend,))
