@@ -73,16 +73,16 @@ def _in_turns(programs: Programs, job: str, n: int) -> list[Timing]:
     return programs.run(programs.unmodified(), job, n, 1, PAIRED_RUN, programs.blas, repeated=True).get(OURS, [])
 
 
-def _typical(name: str, runs: list[Timing]) -> Row:
+def _typical(name: str, runs: list[Timing], unit: str = "us per call", scale: float = 1e6) -> Row:
     """The run with the median ratio. Every routed call counts, so any start-up or compilation does too."""
     if not runs:
-        return Row(name, None, {}, "us per call", None)
+        return Row(name, None, {}, unit, None)
     run = sorted(runs, key=lambda run: run.mean / run.direct)[len(runs) // 2]
-    return Row(name, 1e6 * run.mean, {HOST: 1e6 * run.direct}, "us per call", max(run.error for run in runs))
+    return Row(name, scale * run.mean, {HOST: scale * run.direct}, unit, max(run.error for run in runs))
 
 
 def small(programs: Programs, n: int) -> Iterator[Row]:
-    yield _typical("a loop of 8 x 8 DGEMMs", _in_turns(programs, "gemm", 8))
+    yield _typical("a loop of 8 x 8 DGEMMs", _in_turns(programs, "gemm", 8), "ns per call", 1e9)
 
 
 def sizes(programs: Programs, n: int) -> Iterator[Row]:
@@ -137,8 +137,8 @@ def main() -> int:
     given = parser.parse_args()
     if unknown := set(given.names) - set(MEASURES):
         parser.error(f"no measure is called {min(unknown)}; valid names: {', '.join(MEASURES)}")
-    if given.rounds < 1 or given.size < 8:
-        parser.error("--rounds must be at least 1, and --size at least 8")
+    if given.rounds < 1:
+        parser.error("--rounds must be at least 1")
     rows = []
     for row in measure(given.names or MEASURES, given.size, given.blas, given.lapack, given.timeout, given.rounds):
         rows.append(row)
