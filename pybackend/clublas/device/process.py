@@ -84,7 +84,7 @@ def starting_threads() -> Iterator[None]:
 
 
 @contextmanager
-def roomy_stacks() -> Iterator[None]:
+def _roomy_stacks() -> Iterator[None]:
     """PoCL compiles on its own threads, whose stacks would otherwise follow `ulimit -s`."""
     attributes, size = ctypes.create_string_buffer(_OPAQUE), ctypes.c_size_t()
     _libc.pthread_getattr_default_np(attributes)
@@ -97,6 +97,13 @@ def roomy_stacks() -> Iterator[None]:
         _libc.pthread_attr_setstacksize(attributes, size)
         _libc.pthread_setattr_default_np(attributes)
         _libc.pthread_attr_destroy(attributes)
+
+
+@contextmanager
+def starting_driver() -> Iterator[None]:
+    """Around the OpenCL calls in which a driver may set itself up."""
+    with signal_handlers_kept(), starting_threads(), _roomy_stacks():
+        yield
 
 
 def _has_room(folder: Path) -> bool:

@@ -22,13 +22,7 @@ LOCAL_RANKS = (
 def all_devices() -> list[cl.Device]:
     found: list[cl.Device] = []
     for_pocl = process.pocl_variables()
-    with (
-        process.signal_handlers_kept(),
-        process.starting_threads(),
-        process.roomy_stacks(),
-        process.variables(**for_pocl),
-        suppress(cl.Error),
-    ):
+    with process.starting_driver(), process.variables(**for_pocl), suppress(cl.Error):
         for platform in cl.get_platforms():
             with suppress(cl.Error):
                 found += platform.get_devices()

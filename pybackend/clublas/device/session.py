@@ -61,7 +61,7 @@ active: Session | None = None
 def _open(limit: int | None) -> Session:
     devices = selection.all_devices()
     device = devices[selection.choose(devices)]
-    with process.signal_handlers_kept(), process.starting_threads(), process.roomy_stacks():
+    with process.starting_driver():
         opened = Session(Programs(cl.Context([device]), device), limit)
     if selection.is_cpu(device) and not settings.text("CLUBLAS_DEVICE"):
         with suppress(OSError):
