@@ -15,7 +15,7 @@ from pathlib import Path
 
 from clublas import settings
 from clublas.build import sources, toolchain
-from clublas.build.variants import OPENCL_LIBRARIES, Variant
+from clublas.build.variants import Variant
 from clublas.errors import SetupError
 from clublas.resources import folder
 
@@ -108,7 +108,7 @@ def build(root: Path, variant: Variant) -> None:
 
 def link_flags(root: Path, variant: Variant) -> list[str]:
     """--no-as-needed lets them stand before the sources. In blas mode it stays on, for the host BLAS that follows."""
-    libraries = [f"-l{variant.library}", *["-lOpenCL"] * (variant.mode in OPENCL_LIBRARIES)]
+    libraries = [f"-l{variant.library}", *["-lOpenCL"] * variant.takes_opencl_buffers]
     if variant.mode == "blas":
         libraries = ["-Wl,--no-as-needed", *libraries]
     else:

@@ -25,7 +25,7 @@ class Variant:
     pointer_bytes: int = 8
 
     def __post_init__(self) -> None:
-        if self.mode in OPENCL_LIBRARIES and self._departures:
+        if self.takes_opencl_buffers and self._departures:
             raise SetupError(
                 f"--mode {self.mode} has one convention; leave out --abi, --integer-bytes and --pointer-bytes"
             )
@@ -47,7 +47,7 @@ class Variant:
     @property
     def library(self) -> str:
         """As in -l."""
-        return OPENCL_LIBRARIES[self.mode][0] if self.mode in OPENCL_LIBRARIES else f"clublas_{self.name}"
+        return OPENCL_LIBRARIES[self.mode][0] if self.takes_opencl_buffers else f"clublas_{self.name}"
 
     @property
     def soname(self) -> str:
