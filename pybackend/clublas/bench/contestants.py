@@ -104,7 +104,7 @@ class Programs:
         if not program:
             return {}
         libraries.build(settings.home(), Variant("blas"))
-        # Pinning speeds NVBLAS's DGEMM up, but under DGETRF its results are then wrong.
+        # With pinning, NVBLAS gives wrong results under DGETRF.
         others = {HOST: program, "NVBLAS": self._under_nvblas(program, pins=not with_lapack)}
         return {OURS: Command(UNDER_CLUBLAS + program.words, {})} | {peer: others[peer] for peer in peers}
 
