@@ -12,7 +12,7 @@ from clublas.build import libraries, toolchain
 from clublas.build.signatures import signatures
 from clublas.build.variants import Variant
 from clublas.resources import render
-from clublas.table import Argument, Extent
+from clublas.spec.table import Argument, Extent
 
 MODES = ("thunking", "device")
 

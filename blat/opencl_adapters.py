@@ -12,7 +12,7 @@ from clublas.build import libraries, toolchain
 from clublas.build.signatures import Signature, convention
 from clublas.build.variants import Variant
 from clublas.resources import render
-from clublas.table import Argument, Routine, offered_by
+from clublas.spec.table import Argument, Routine, offered_by
 
 MODES = ("clblas", "clblast")
 

@@ -4,7 +4,7 @@ import sys
 from itertools import groupby
 from pathlib import Path
 
-from clublas.table import INTERFACES, Argument, Routine, routines
+from clublas.spec.table import INTERFACES, Argument, Routine, routines
 
 INTRODUCTION = """\
 # Routines

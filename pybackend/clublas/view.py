@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from clublas.precision import Precision
 
 if TYPE_CHECKING:
-    from clublas.device.lane import Lane
+    from clublas.runtime.lane import Lane
 
 CONJUGATE, UNIT, SYMMETRIC, HERMITIAN = 1, 2, 4, 8
 MIRRORED = SYMMETRIC | HERMITIAN

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from clublas.device import tuning
+from clublas.runtime import tuning
 from support.cases import Maker, assert_agrees, case, gemm
 from support.libraries import DeviceMode, kinds, reference, running_as
 

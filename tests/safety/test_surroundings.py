@@ -11,7 +11,7 @@ import pytest
 
 from clublas import settings
 from clublas.build.toolchain import VERSION, libpython
-from clublas.device.selection import all_devices
+from clublas.runtime.selection import all_devices
 from support.programs import CLUBLAS, build, flags, messages, run, succeed
 
 TRAP = "raise SystemExit('imported from the wrong place')\n"

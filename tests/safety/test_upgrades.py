@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from clublas.build.variants import MODES
-from clublas.calls.dispatch import serve
+from clublas.frontends.dispatch import serve
 from support.programs import CLUBLAS, build, flags, messages, succeed
 
 RELEASED = Path(__file__).parent / "released"

@@ -12,8 +12,8 @@ import pyopencl as cl
 
 from clublas.build import libraries
 from clublas.build.variants import Variant
-from clublas.device import selection, session, tuning
-from clublas.device.programs import Programs
+from clublas.runtime import selection, session, tuning
+from clublas.runtime.programs import Programs
 from clublas.settings import home
 
 DTYPES = {"s": np.float32, "d": np.float64, "c": np.complex64, "z": np.complex128}

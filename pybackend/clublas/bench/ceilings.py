@@ -7,10 +7,10 @@ import pyopencl as cl
 
 from clublas.bench.engines import Bound
 from clublas.bench.measure import timed
-from clublas.device import session, tuning
-from clublas.device.transfer import pinned_bytes
-from clublas.launchers import vectors
+from clublas.planning import vectors
 from clublas.precision import PRECISIONS, Precision
+from clublas.runtime import session, tuning
+from clublas.runtime.transfer import pinned_bytes
 from clublas.view import dense
 
 BYTES = 512 << 20

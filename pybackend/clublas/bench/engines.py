@@ -15,11 +15,11 @@ from clublas import settings
 from clublas.build import libraries
 from clublas.build.signatures import Signature
 from clublas.build.variants import Variant
-from clublas.device import session
-from clublas.device.tuning import Parameters
 from clublas.errors import Failure, Status
 from clublas.precision import Precision
-from clublas.table import Routine, routines
+from clublas.runtime import session
+from clublas.runtime.tuning import Parameters
+from clublas.spec.table import Routine, routines
 
 Array = NDArray[Any]
 Bound = Callable[[], Any]

@@ -11,8 +11,8 @@ import numpy as np
 
 from clublas.bench.engines import Bound, Engine, HostBlas, Unsupported, gemm_parameters
 from clublas.bench.suite import C, Data, Pool, Row
-from clublas.device import selection, session, tuning
-from clublas.table import routines
+from clublas.runtime import selection, session, tuning
+from clublas.spec.table import routines
 
 ROUNDS, ROUND_SECONDS = 3, 0.02
 HEAVY = 0.005  # seconds; arithmetic that takes longer runs into a GPU's power limit, and gets its row's long rounds

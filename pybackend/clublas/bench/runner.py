@@ -8,8 +8,8 @@ from clublas.bench.engines import Engine, HostBlas
 from clublas.bench.measure import Result, loaded, measure
 from clublas.bench.report import progress
 from clublas.bench.suite import Data, Row, Rows
-from clublas.device import selection, session
 from clublas.precision import PRECISIONS
+from clublas.runtime import selection, session
 
 
 def _is_fair(row: Row, engine: Engine, on_cpu: bool) -> bool:

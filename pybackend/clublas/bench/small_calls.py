@@ -9,8 +9,8 @@ import pyopencl as cl
 
 from clublas.bench.engines import Bound, Engine
 from clublas.bench.measure import timed
-from clublas.device import session
 from clublas.errors import Failure, Status
+from clublas.runtime import session
 
 BARE = "a bare pyopencl launch"
 SOURCE = "kernel void f(float a, global float *x, global float *y) { int i = get_global_id(0); y[i] += a * x[i]; }"

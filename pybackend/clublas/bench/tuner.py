@@ -12,11 +12,11 @@ import pyopencl as cl
 from clublas.bench.engines import Array, gemm_parameters
 from clublas.bench.measure import TOLERANCE, timed
 from clublas.bench.report import progress
-from clublas.device import selection, session, tuning
-from clublas.device.tuning import Parameters
 from clublas.errors import Failure
-from clublas.launchers import gemm
+from clublas.planning import gemm
 from clublas.precision import Precision
+from clublas.runtime import selection, session, tuning
+from clublas.runtime.tuning import Parameters
 from clublas.view import View, dense
 
 GAIN = 1.02  # less than this is noise

@@ -27,7 +27,9 @@ SHARED = ("-shared", "-fPIC", "-std=gnu11", "-D_GNU_SOURCE", "-pthread", "-Wl,-z
 def _source_digest() -> bytes:
     package = Path(__file__).parent
     inputs = [*folder("fortran_iface").rglob("*"), *folder("symbol_maps").glob("*.toml"), *package.glob("*.py")]
-    files = sorted(path for path in [*inputs, package.parent / "table.py"] if path.is_file() and path.suffix != ".pyc")
+    files = sorted(
+        path for path in [*inputs, package.parent / "spec/table.py"] if path.is_file() and path.suffix != ".pyc"
+    )
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).digest()
 
 

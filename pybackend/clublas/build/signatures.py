@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from clublas.resources import read_table
-from clublas.table import Argument, Extent, Routine, offered_by
+from clublas.spec.table import Argument, Extent, Routine, offered_by
 
 
 @cache

@@ -32,7 +32,10 @@ def _c_string(text: str) -> str:
 def interpreter_header(home: Path) -> str:
     """What the core and the bridge know of the Python that they were built for."""
     script = render(
-        "fortran_iface", "boot.py.fypp", package_folders=ascii(toolchain.package_folders()), home=ascii(str(home))
+        "fortran_iface",
+        "bridge/boot.py.fypp",
+        package_folders=ascii(toolchain.package_folders()),
+        home=ascii(str(home)),
     )
     values = {
         "PYTHON_VERSION": toolchain.VERSION,
@@ -49,7 +52,7 @@ def write_bridge(path: Path) -> None:
 
     builder = cffi.FFI()
     builder.embedding_api("int clublas_serve(const char *request, size_t size, char *reply);")
-    source = (folder("fortran_iface") / "bridge.c").read_text(encoding="utf-8")
+    source = (folder("fortran_iface") / "bridge/bridge.c").read_text(encoding="utf-8")
     builder.set_source("_clublas_bridge", source, py_limited_api=False)
     builder.embedding_init_code(BRIDGE_SCRIPT)
     with contextlib.redirect_stdout(io.StringIO()):
@@ -62,24 +65,23 @@ def variant_files(variant: Variant) -> tuple[dict[str, str], dict[str, str]]:
     facts: dict[str, object] = {"variant": variant, "statuses_of_cublas": list(Status)}
     public = {"clublas_types.h": "clublas_types.h"}
     if mode in ("device", "thunking"):
-        entries = "cublas.c"
+        entries = "cublas/cublas.c"
         facts["fortran"] = signatures("fortran", "fortran" if mode == "device" else mode)
         facts["legacy_c"] = signatures("cublas") if mode == "device" else []
-        public |= {"fortran_common.h": "fortran_common.h", f"clublas_{mode}.f90": "module.f90"}
-        public |= {"cublas.h": "cublas.h", "fortran.h" if mode == "device" else "fortran_thunking.h": "fortran.h"}
+        public |= {"fortran_common.h": "cublas/fortran_common.h", f"clublas_{mode}.f90": "cublas/module.f90"}
+        public |= {"cublas.h": "cublas/cublas.h"}
+        public |= {"fortran.h" if mode == "device" else "fortran_thunking.h": "cublas/fortran.h"}
     elif mode == "blas":
         entries = "blas/blas.c"
         facts |= {"blas": signatures("blas"), "cblas": signatures("cblas"), "cblas_convention": convention("cblas")}
     else:
-        entries = "opencl.c"
+        entries = "opencl/opencl.c"
         facts |= {"signatures": signatures(mode), "convention": convention(mode)}
-        public = {"clBLAS.h" if mode == "clblas" else "clblast_c.h": "opencl.h"}
+        public = {"clBLAS.h" if mode == "clblas" else "clblast_c.h": "opencl/opencl.h"}
     real = "double" if variant.results["real_as_double"] else "float"
     private = {
         "entries.c": render("fortran_iface", f"{entries}.fypp", **facts),
         "variant.h": f'#define VARIANT_ABI "{variant.abi}"\n#define VARIANT_REAL_RESULT {real}\n',
         "exports.map": f"{variant.symbol_version or ''} {{ global: *; }};\n",
     }
-    return private, {
-        name: render("fortran_iface", f"headers/{source}.fypp", **facts) for name, source in public.items()
-    }
+    return private, {name: render("fortran_iface", f"{source}.fypp", **facts) for name, source in public.items()}

@@ -1,1 +1,1 @@
-"""From the bytes of a request to an operation on checked views, and back to a reply."""
+"""Holds `start`, the name by which released libraries enter Python."""

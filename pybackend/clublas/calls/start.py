@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from clublas.device import process
+from clublas.runtime import process
 
 
 def load() -> Callable[[bytes], bytes]:
@@ -13,7 +13,7 @@ def load() -> Callable[[bytes], bytes]:
     with process.signal_handlers_kept(), process.variables(**quiet):
         import pyopencl.invoker  # noqa: F401
 
-        from clublas.calls.dispatch import serve
+        from clublas.frontends.dispatch import serve
     return serve
 
 

@@ -14,7 +14,7 @@ def main(arguments: Namespace) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # calls then take the same path as a Fortran program's
     load()
     from clublas.bench import ceilings, engines, plots, report, runner, small_calls
-    from clublas.device import selection, session
+    from clublas.runtime import selection, session
 
     try:
         draw = arguments.plots and plots.drawer(arguments.plots)

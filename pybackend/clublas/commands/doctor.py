@@ -35,7 +35,7 @@ def _check(subject: str, probe: Callable[[], object]) -> bool:
 def _list_devices() -> bool:
     """Prints them, and returns whether the chosen one has double precision."""
     try:
-        from clublas.device import selection
+        from clublas.runtime import selection
     except ImportError as error:
         raise SetupError(f"pyopencl will not load ({error}); run pip install --force-reinstall pyopencl") from error
     devices, chosen = selection.all_devices(), None
@@ -62,7 +62,7 @@ def _build() -> Path:
 def _self_check(real: str) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         program, gemm = Path(scratch, "self_check"), "cublasSgemm" if real == "float" else "cublasDgemm"
-        source = folder("fortran_iface") / "self_check.c"
+        source = folder("fortran_iface") / "cublas/self_check.c"
         toolchain.compile_c(f"-DREAL={real}", f"-DGEMM={gemm}", source, *libraries.flags(Variant()), "-o", program)
         try:
             done = subprocess.run([program], capture_output=True, errors="replace", timeout=SELF_CHECK_SECONDS)

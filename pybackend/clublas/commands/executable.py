@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from enum import Enum
 from pathlib import Path
 
-from clublas.table import offered_by
+from clublas.spec.table import offered_by
 
 ELF_64_LITTLE = b"\x7fELF\x02\x01"
 HEADER = struct.Struct("<32xQQ8xH2xH")  # offsets, then counts, of the segments and the sections

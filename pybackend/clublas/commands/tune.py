@@ -11,7 +11,7 @@ from clublas.precision import PRECISIONS
 def main(arguments: Namespace) -> int:
     load()
     from clublas.bench import tuner
-    from clublas.device import selection, session, tuning
+    from clublas.runtime import selection, session, tuning
 
     devices = selection.all_devices()
     device = devices[selection.choose(devices)]

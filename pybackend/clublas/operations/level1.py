@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from clublas.launchers.vectors import apply, member_table, reduce
+from clublas.planning.vectors import apply, member_table, reduce
 from clublas.view import View
 
 

@@ -3,8 +3,8 @@
 A matrix that is too large for one launch's workspace is cut in two.
 """
 
-from clublas.launchers import matvec, triangles
 from clublas.operations.level1 import rescale
+from clublas.planning import matvec, triangles
 from clublas.view import MIRRORED, View
 
 

@@ -4,12 +4,12 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from clublas.device.memory import rounded
-from clublas.launchers import gemm as products
-from clublas.launchers import triangles
-from clublas.launchers.vectors import member_table
 from clublas.operations import level2, streaming
 from clublas.operations.streaming import Term
+from clublas.planning import gemm as products
+from clublas.planning import triangles
+from clublas.planning.vectors import member_table
+from clublas.runtime.memory import rounded
 from clublas.view import View
 
 

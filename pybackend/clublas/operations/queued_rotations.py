@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from clublas.launchers.rotations import apply_modified, make
+from clublas.planning.rotations import apply_modified, make
 
 rotg = partial(make, "rotg")
 complex_rotg = partial(make, "complex_rotg")

@@ -5,10 +5,10 @@ from math import isqrt
 
 import pyopencl as cl
 
-from clublas.device import session
-from clublas.device.staging import stage, staged_size
-from clublas.device.transfer import Block
 from clublas.errors import Failure, Status
+from clublas.runtime import session
+from clublas.runtime.staging import stage, staged_size
+from clublas.runtime.transfer import Block
 from clublas.view import View
 
 Term = tuple[complex, View, View]

@@ -1,1 +1,0 @@
-"""The OpenCL runtime: devices, queues, programs, memory and transfers."""

@@ -1,0 +1,1 @@
+"""Turns a request into operands: device pointers, host arrays, or a caller's buffers."""

@@ -1,0 +1,158 @@
+"""Turns a request's words into checked values and views. The table is read once per routine."""
+
+import ctypes
+import struct
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clublas.errors import Failure, Status
+from clublas.frontends.protocol import HEAD, Arrays, Head
+from clublas.runtime.lane import Lane
+from clublas.spec.table import Argument, Extent, Routine
+from clublas.view import HERMITIAN, SYMMETRIC, UNIT, View
+
+Values = dict[str, Any]
+LARGEST_ORDER = 2_000_000_000
+FARTHEST = 1 << 58  # elements; keeps every address in range of the kernels' arithmetic
+FLAGS = {"general": 0, "triangular": 0, "symmetric": SYMMETRIC, "hermitian": HERMITIAN}
+FIRST_LETTERS = {"side": "L"}  # N for the others
+LETTERS = [chr(code).upper() if code < 128 else "?" for code in range(256)]
+
+
+class Operand(NamedTuple):
+    """An array argument. `view` is as stored, and has no data yet; `span` counts the elements that it reaches over."""
+
+    argument: Argument
+    view: View
+    span: int
+    handle: int
+    offset: int
+    is_read: bool
+
+
+def illegal(argument: Argument, value: object, rule: str) -> Failure:
+    message = f"parameter {argument.position} ({argument.name} = {value}) is illegal: it must be {rule}"
+    return Failure(Status.INVALID_VALUE, message, argument.position)
+
+
+def extent(size: Extent, values: Values) -> int:
+    first = size.option is None or values[size.option] == FIRST_LETTERS.get(size.option, "N")
+    return max(0, int(values[size.first if first else size.second]))
+
+
+def host_numbers(address: int, dtype: str, count: int) -> Any:
+    return np.frombuffer(ctypes.string_at(address, count * np.dtype(dtype).itemsize), dtype)
+
+
+class Decoder:
+    def __init__(self, routine: Routine, head: Head) -> None:
+        self.routine = routine
+        self.is_row_major = head.layout == "R"
+        self.is_strict = head.arrays == Arrays.BUFFERS  # clBLAS and CLBlast refuse empty sizes and zero increments
+        self.is_listed = "alphas" in routine
+        self.arrays = [argument for argument in routine.arguments if argument.kind == "array"]
+        self._names: list[str] = []
+        formats = [f"{HEAD.size}x"]
+        for argument in routine.arguments:
+            name, kind = argument.name, argument.kind
+            if kind == "scalar":
+                self._names += name, f"{name}.imag"
+                formats.append("dd" if argument.precision.is_double else "f4xf4x")
+            elif kind in ("array", "small"):
+                self._names += name, f"{name}.offset"
+                formats.append("QQ")
+            else:
+                self._names.append(name)
+                formats.append({"option": "B7x", "address": "Q"}.get(kind, "q"))
+        self.formats = list(zip(formats, [False, *(a.kind == "scalar" for a in routine.arguments)], strict=True))
+        self.words = struct.Struct("".join(formats))
+        self._options = [a.name for a in routine.arguments if a.kind == "option"]
+        self._complex = [a.name for a in routine.arguments if a.kind == "scalar" and a.precision.is_complex]
+        self._checks = [(a, check) for a in routine.arguments if routine.level and (check := self._check_for(a))]
+
+    def _check_for(self, argument: Argument) -> Callable[[Any, Values], str | None] | None:
+        """A function that gives the rule that a value breaks."""
+        kind, level = argument.kind, self.routine.level
+        if kind == "option":
+            return lambda value, _: None if value in argument.letters else f"one of {', '.join(argument.letters)}"
+        if kind == "size" and (level > 1 or self.is_strict):
+            least, most = (
+                int(self.is_strict and argument.name not in ("k", "kl", "ku")),
+                LARGEST_ORDER if level > 1 else FARTHEST,
+            )
+            return lambda value, _: None if least <= value <= most else f"from {least} to {most}"
+        if kind == "increment" and (level > 1 or self.is_strict):
+            return lambda value, _: None if value else "non-zero"
+        if kind == "leading":
+            array = self.routine[argument.name[2:]]
+            return lambda value, values: None if value >= (ld := self._least_ld(array, values)) else f"at least {ld}"
+        if kind == "stride":
+            is_output = self.routine[argument.name[6:]].intent != "in"
+            return lambda value, values: None if value >= (is_output and values["batch"] > 1) else "positive"
+        return None
+
+    def _least_ld(self, array: Argument, values: Values) -> int:
+        if array.storage == "band":
+            return int(1 + (values["k"] if "k" in values else values["kl"] + values["ku"]))
+        return max(1, extent(array.shape[self.is_row_major], values))
+
+    def values(self, request: bytes) -> Values:
+        """The arguments by name. The first illegal one is refused, as netlib's routines do."""
+        values = dict(zip(self._names, self.words.unpack_from(request), strict=True))
+        for name in self._options:
+            values[name] = LETTERS[values[name]]
+        for name in self._complex:
+            values[name] = complex(values[name], values[f"{name}.imag"])
+        for argument, check in self._checks:
+            if rule := check(values[argument.name], values):
+                raise illegal(argument, repr(values[argument.name]), rule)
+        return values
+
+    def operand(self, array: Argument, values: Values, lane: Lane) -> Operand:
+        name = array.name
+        if array.storage == "vector":
+            n, step = extent(array.shape[0], values), values[f"inc{name}"]
+            if step <= 0 and array.forward:
+                n = 0
+            if n <= 1:
+                step = 1
+            span = n and (n - 1) * abs(step) + 1
+            place: tuple[int, ...] = (span - 1 if step < 0 else 0, n, 1, step, 0, 0, 0, n, 1, 0)
+        else:
+            place, span = self._matrix(array, values)
+        stride, batch = values.get(f"stride{name}", 0), values.get("batch", 1)
+        offset, offsets = values[f"{name}.offset"], None
+        if self.is_listed:
+            if not offset:
+                raise Failure(Status.INVALID_VALUE, f"the offsets of {name} are a null pointer")
+            offset, offsets = 0, host_numbers(offset, "uint64", batch)
+            span += int(offsets.max())
+        view = tuple.__new__(View, (*place, stride, array.precision, lane, None, batch, offsets))
+        is_overwritten = values.get("beta") == 0 and not self.routine.result
+        is_read = array.intent == "in" or (array.intent == "inout" and not is_overwritten)
+        return Operand(array, view, span and batch and span + (batch - 1) * stride, values[name], offset, is_read)
+
+    def _matrix(self, array: Argument, values: Values) -> tuple[tuple[int, ...], int]:
+        """The first ten fields of its view, and its span. A row-major matrix is its transpose stored by columns."""
+        m, n = extent(array.shape[0], values), extent(array.shape[1], values)
+        flags = FLAGS[array.structure] | UNIT * (values.get("diag") == "U" and array.structure == "triangular")
+        if array.structure == "general":
+            kl, ku = (values["kl"], values["ku"]) if array.storage == "band" else (m, n)
+        else:
+            width = values["k"] if array.storage == "band" else n
+            kl, ku = (width, 0) if values["uplo"] == "L" else (0, width)
+        if self.is_row_major:
+            m, n, kl, ku = n, m, ku, kl
+        if array.storage == "packed":
+            offset, cs, qc, span = 0, 0 if ku else n, 1 if ku else -1, n * (n + 1) // 2
+        elif array.storage == "band":
+            ld, last = values[f"ld{array.name}"], min(n - 1, m - 1 + ku)
+            offset, cs, qc, span = ku, ld - 1, 0, last * (ld - 1) + ku + min(m - 1, last + kl) + 1
+        else:
+            offset, cs, qc = 0, values[f"ld{array.name}"], 0
+            span = (n - 1) * cs + m
+        if self.is_row_major:
+            return (offset, n, m, cs, 1, qc, 0, ku, kl, flags), m and n and span
+        return (offset, m, n, 1, cs, 0, qc, kl, ku, flags), m and n and span

@@ -1,1 +1,0 @@
-"""One module per kernel family: which variant runs, on what grid."""

@@ -1,0 +1,1 @@
+"""Chooses kernels and grids, and records a call as a plan."""

@@ -1,0 +1,1 @@
+"""Reads the tables in symbol_maps."""
