@@ -40,8 +40,27 @@ class Timing(NamedTuple):
 Timings = dict[str, list[Timing]]  # by contestant
 
 
-def _skip(what: str, why: object) -> None:
+def skip(what: str, why: object) -> None:
     print(f"clublas: skipping {what}: {why}", file=sys.stderr, flush=True)
+
+
+def cuda_home() -> Path:
+    return Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda").absolute()
+
+
+class Binding(NamedTuple):
+    source: Path
+    compiling: list[str]
+    linking: list[str]
+
+
+def nvidia_binding(mode: str) -> Binding | None:
+    """The Fortran wrapper whose source NVIDIA ships, if it is installed."""
+    cuda = cuda_home()
+    source, lib = cuda / "src" / ("fortran.c" if mode == "device" else "fortran_thunking.c"), cuda / "lib64"
+    compiling = ["-w", "-DCUBLAS_GFORTRAN", f"-I{cuda / 'include'}"]
+    linking = [f"-L{lib}", "-Xlinker", f"-rpath={lib}", "-Wl,--disable-new-dtags,--allow-shlib-undefined", "-lcublas"]
+    return Binding(source, compiling, linking) if source.is_file() else None
 
 
 class Programs:
@@ -51,7 +70,6 @@ class Programs:
         self.folder, self._timeout, self._rounds = folder, timeout, rounds
         self.blas = blas or ctypes.util.find_library("openblas") or ctypes.util.find_library("blas")
         self._lapack = lapack or next(Path("/usr/lib").glob("*/lapack/liblapack.so.3"), None)
-        self._cuda = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
         self._built: dict[str, Command | None] = {}
 
     def _build(self, name: str, *arguments: str | Path) -> Command | None:
@@ -62,14 +80,14 @@ class Programs:
                 toolchain.compile_c("-O2", "-pthread", source, linking, *arguments, "-lm", "-ldl", "-o", program)
                 self._built[name] = Command((str(program),), {})
             except SetupError as failure:
-                _skip(name, failure)
+                skip(name, failure)
                 self._built[name] = None
         return self._built[name]
 
     def on_host(self, with_lapack: bool = False) -> Command | None:
         needed = [self._lapack] * with_lapack + [self.blas]
         if not all(needed):
-            _skip("programs that need them", "no host BLAS or no reference LAPACK; install libopenblas0 and liblapack3")
+            skip("programs that need them", "no host BLAS or no reference LAPACK; install libopenblas0 and liblapack3")
             return None
         flags = ["-DLAPACK"] * with_lapack
         for library in needed:
@@ -81,15 +99,13 @@ class Programs:
         """The program on `cublas_dgemm`, linked to clublas and to the wrapper whose source NVIDIA ships."""
         defines = ["-DGEMM=cublas_dgemm_", *["-DDEVICE_POINTERS"] * (mode == "device")]
         contestants = {OURS: self._build(f"clublas-{mode}", *defines, *libraries.flags(Variant(mode)))}
-        wrapper = self._cuda / "src" / ("fortran.c" if mode == "device" else "fortran_thunking.c")
-        if wrapper.is_file():
-            lib = self._cuda / "lib64"
-            flags = "-w", "-DCUBLAS_GFORTRAN", f"-I{self._cuda / 'include'}", f"-L{lib}", "-Xlinker", f"-rpath={lib}"
-            contestants[f"NVIDIA {wrapper.name}"] = self._build(f"nvidia-{mode}", *defines, wrapper, *flags, "-lcublas")
+        if binding := nvidia_binding(mode):
+            flags = [*defines, str(binding.source), *binding.compiling, *binding.linking]
+            contestants[f"NVIDIA {binding.source.name}"] = self._build(f"nvidia-{mode}", *flags)
         return contestants
 
     def _under_nvblas(self, program: Command, pins: bool) -> Command | None:
-        library = next((self._cuda / "lib64").glob("libnvblas.so*"), None)
+        library = next((cuda_home() / "lib64").glob("libnvblas.so*"), None)
         if not library:
             return None
         configuration = self.folder / f"nvblas-{pins}.conf"
@@ -116,9 +132,9 @@ class Programs:
                 if command:
                     timings[name] = [timing for _ in rounds for timing in self._time(command, words)]
             except subprocess.TimeoutExpired:
-                _skip(f"{name}, {job[0]} {job[1]}", f"not done in {self._timeout:g} s")
+                skip(f"{name}, {job[0]} {job[1]}", f"not done in {self._timeout:g} s")
             except ValueError as failure:
-                _skip(f"{name}, {job[0]} {job[1]}", failure)
+                skip(f"{name}, {job[0]} {job[1]}", failure)
         return timings
 
     def _time(self, command: Command, job: list[str]) -> Iterator[Timing]:

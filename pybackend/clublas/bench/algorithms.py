@@ -1,0 +1,132 @@
+"""Times whole algorithms in Fortran, under clublas and under NVIDIA's wrappers, and compares their results."""
+
+import math
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from clublas import settings
+from clublas.bench import fortran_programs
+from clublas.bench.contestants import OURS, skip
+
+ORDER, PASSES = 2048, 3
+TIMEOUT = 600  # seconds for one process
+WORST_ERROR = 1e-10  # relative; the largest of a right result is LU's, about 1e-13 at order 2048
+AGREEMENT = 1e-8  # relative; LU's factors amplify the differences in two libraries' rounding
+
+
+class Algorithm(NamedTuple):
+    key: str  # as the Fortran knows it
+    name: str
+    mode: str = "device"
+    precision: str = "d"
+    is_whole: bool = True  # else it is a loop over one routine: its time is per call, and it is not in the mean
+
+
+def algorithms(n: int = ORDER) -> list[Algorithm]:
+    gemms = {"gemm_small": n // 32, "gemm_medium": n // 8, "gemm_large": n // 2}
+    return [
+        Algorithm("lu", "LU in blocks of 64"),
+        Algorithm("gram_schmidt", "Gram-Schmidt"),
+        Algorithm("conjugate_gradients", "Conjugate gradients"),
+        Algorithm("column_sweep", "A sweep over columns"),
+        Algorithm("small_products", "Small products"),
+        Algorithm("allocate_multiply_free", "Allocate, multiply, free"),
+        Algorithm("givens", "Givens rotations"),
+        Algorithm("householder", "Complex Householder QR", precision="z"),
+        Algorithm("cholesky", "Cholesky in blocks of 64"),
+        Algorithm("subspace_iteration", "Subspace iteration, thunking", "thunking"),
+        Algorithm("axpy_chain", f"daxpy n={n}, chained", is_whole=False),
+        *(Algorithm(key, f"dgemm n={order}, thunking", "thunking", is_whole=False) for key, order in gemms.items()),
+    ]
+
+
+class Pass(NamedTuple):
+    seconds: float
+    error: float
+    length: float  # of the result; with its direction, its fingerprint
+    direction: float
+
+    def agrees_with(self, other: "Pass") -> bool:
+        same_length = math.isclose(self.length, other.length, rel_tol=AGREEMENT)
+        return same_length and abs(self.direction - other.direction) <= AGREEMENT
+
+
+@dataclass
+class Result:
+    name: str
+    is_whole: bool
+    seconds: dict[str, float] = field(default_factory=dict)  # by library, the best pass
+    first_pass: dict[str, float] = field(default_factory=dict)
+    errors: dict[str, float] = field(default_factory=dict)
+    wrong: list[str] = field(default_factory=list)  # those too that did not finish
+
+
+def _output(program: Path, n: int, keys: list[str], timeout: float) -> tuple[bytes, str]:
+    """What the program printed, and why it ended."""
+    try:
+        done = subprocess.run([program, str(n), str(PASSES), *keys], capture_output=True, timeout=timeout)
+    except subprocess.TimeoutExpired as late:
+        return late.stdout or b"", f"not done in {timeout:g} s"
+    messages = done.stderr.decode(errors="replace")
+    if settings.switch("CLUBLAS_PROFILE"):
+        sys.stderr.write(messages)
+    return done.stdout, f"exit status {done.returncode}: {' '.join(messages.split())[:300]}"
+
+
+def _run(program: Path, n: int, keys: list[str], timeout: float) -> Iterator[tuple[str, list[Pass]]]:
+    """All in one process. If one ends it, the rest get another."""
+    while keys:
+        printed, ending = _output(program, n, keys, timeout)
+        passes: dict[str, list[Pass]] = {key: [] for key in keys}
+        for line in printed.decode(errors="replace").splitlines():
+            if line.startswith("timing "):
+                _, key, seconds, steps, *checks = line.split()
+                passes[key].append(Pass(float(seconds) / int(steps), *map(float, checks)))
+        while keys and len(passes[keys[0]]) == PASSES:
+            yield keys[0], passes[keys[0]]
+            keys = keys[1:]
+        if keys:
+            skip(f"{keys[0]} in {program.name}", ending)
+            keys = keys[1:]
+
+
+def judge(algorithm: Algorithm, runs: dict[str, list[Pass] | None]) -> Result:
+    """Where two results pass their own checks and still differ, the fault is taken to be clublas's."""
+    result, right = Result(algorithm.name, algorithm.is_whole), {}
+    for library, passes in runs.items():
+        if passes:
+            result.seconds[library] = min(one.seconds for one in passes)
+            result.first_pass[library] = passes[0].seconds
+            result.errors[library] = max(math.inf if math.isnan(one.error) else one.error for one in passes)
+        if passes and result.errors[library] <= WORST_ERROR:
+            right[library] = passes
+        else:
+            result.wrong.append(library)
+    if OURS in right and not all(all(map(Pass.agrees_with, right[OURS], theirs)) for theirs in right.values()):
+        skip(algorithm.name, "the libraries' results differ")
+        result.wrong.append(OURS)
+    return result
+
+
+def measure(
+    chosen: Iterable[Algorithm], n: int = ORDER, objects: Path | None = None, timeout: float = TIMEOUT
+) -> list[Result]:
+    """`objects` is a folder that `fortran_programs.compile_objects` filled, for a machine with no Fortran compiler."""
+    runs: dict[Algorithm, dict[str, list[Pass] | None]] = {algorithm: {OURS: None} for algorithm in chosen}
+    if runs and not objects and not fortran_programs.has_compiler():
+        skip("the whole algorithms", f"no Fortran compiler; install {fortran_programs.COMPILER}")
+        return []
+    with tempfile.TemporaryDirectory() as folder:
+        modes = sorted({algorithm.mode for algorithm in runs})
+        for mode, programs in fortran_programs.link(Path(folder), modes, objects).items():
+            by_key = {algorithm.key: algorithm for algorithm in runs if algorithm.mode == mode}
+            for library, program in programs.items():
+                finished = dict(_run(program, n, list(by_key), timeout))
+                for key, algorithm in by_key.items():
+                    runs[algorithm][library] = finished.get(key)
+    return [judge(algorithm, passes) for algorithm, passes in runs.items()]
