@@ -184,7 +184,8 @@ def rotmg(library, p, *values):
 @pytest.mark.parametrize("p", "sd")
 def test_rotmg(p):
     assert rotmg(clublas("device"), p, 1.6e9, 8e8, 8, 7)[4:] == pytest.approx([-1, 4096, -3584, 1792, 4096], rel=1e-6)
-    assert len(rotmg(clublas("device"), p, INF, 1, 1, 1)) == 9  # it ends
+    # The reference never ends here. Its formulas give h21 = -y / x, h12 = d2 y / (d1 x) = 0, and so u = 1.
+    assert rotmg(clublas("device"), p, INF, 1, 2, 3) == [INF, 1, 2, 3, 0, 0, -1.5, 0, 0]
     for values in np.random.default_rng(0).uniform(-1, 4, (200, 4)):
         assert rotmg(clublas("device"), p, *values) == pytest.approx(rotmg(reference(), p, *values), rel=1e-4)
 
