@@ -7,7 +7,7 @@ import pytest
 
 from clublas import settings
 from clublas.errors import SetupError
-from clublas.runtime import selection
+from clublas.runtime import selection, tuning
 from support.libraries import device
 from support.programs import messages, run, succeed
 
@@ -22,6 +22,9 @@ NODE = [
     stand_in("Intel(R)  Iris Graphics ", cl.device_type.GPU, "Intel", 96, extensions="", unified=True),
     stand_in("NVIDIA A100", cl.device_type.GPU, "NVIDIA", 108),
     stand_in("NVIDIA H100", cl.device_type.GPU, "NVIDIA", 132),
+    stand_in("Intel(R) FPGA Emulation Device", cl.device_type.ACCELERATOR, "Intel FPGA", 512),
+    stand_in("llvmpipe (LLVM 19.1.7, 256 bits)", cl.device_type.GPU, "rusticl", 1024),
+    stand_in("GeForce RTX 4090", cl.device_type.GPU, "Other", 128),
 ]
 
 
@@ -37,6 +40,11 @@ NODE = [
         ("intel(r) iris", "", 1),
         ("a100", "1", 2),
         ("nvidia", "", 3),
+        ("4090", "", 6),
+        (" 40 ", "", 6),
+        ("100", "1", 2),
+        ("04", "", 4),
+        ("fpga", "", 4),
     ],
 )
 def test_choice_of_device(monkeypatch, typed, rank, index):
@@ -45,7 +53,23 @@ def test_choice_of_device(monkeypatch, typed, rank, index):
     assert selection.choose(NODE) == index
 
 
-@pytest.mark.parametrize("typed", ["4", "100", "-1", ".*", "9" * 5000], ids=lambda typed: typed[:4])
+@pytest.mark.parametrize(("present", "best"), [((4, 0), 0), ((4, 1, 0), 1), ((5, 0), 0), ((4, 5), 5), ((4,), 4)])
+def test_an_emulator_is_the_last_choice(monkeypatch, present, best):
+    monkeypatch.delenv("CLUBLAS_DEVICE", raising=False)
+    assert present[selection.choose([NODE[index] for index in present])] == best
+
+
+@pytest.mark.parametrize(
+    ("platform", "major", "kind"),
+    [("NVIDIA CUDA", 9, "sm_90"), ("NVIDIA CUDA", 8, "gpu"), ("Portable Computing Language", 9, "gpu")],
+)
+def test_only_nvidias_driver_gets_the_sm_90_kernels(platform, major, kind):
+    card = stand_in("NVIDIA", cl.device_type.GPU, SimpleNamespace(name=platform), 132, "cl_nv_device_attribute_query")
+    card.compute_capability_major_nv = major
+    assert tuning.kind_of(card) == kind
+
+
+@pytest.mark.parametrize("typed", ["7", "9", "4091", "-1", ".*", "9" * 5000], ids=lambda typed: typed[:4])
 def test_no_match_lists_the_devices(monkeypatch, typed):
     monkeypatch.setenv("CLUBLAS_DEVICE", typed)
     with pytest.raises(SetupError, match=r"^.{,150}valid values: 0 \(pthread-Xeon\), 1 "):

@@ -13,7 +13,7 @@ from clublas import settings
 from clublas.errors import SetupError
 from clublas.precision import PRECISIONS
 from clublas.resources import read_table
-from clublas.runtime.selection import is_cpu
+from clublas.runtime.selection import is_cpu, is_llvmpipe
 
 Parameters = dict[str, Any]
 Tuning = dict[str, dict[str, Parameters]]  # section, precision, parameters
@@ -27,11 +27,13 @@ SHAPES = {
 
 
 def is_sm_90(device: cl.Device) -> bool:
-    return "cl_nv_device_attribute_query" in device.extensions and device.compute_capability_major_nv == 9
+    """On NVIDIA's own driver. PoCL's CUDA back end answers the same query, but with another compiler."""
+    has_query = "cl_nv_device_attribute_query" in device.extensions
+    return has_query and device.platform.name.startswith("NVIDIA") and device.compute_capability_major_nv == 9
 
 
 def kind_of(device: cl.Device) -> str:
-    return "cpu" if is_cpu(device) else "sm_90" if is_sm_90(device) else "gpu"
+    return "cpu" if is_cpu(device) and not is_llvmpipe(device) else "sm_90" if is_sm_90(device) else "gpu"
 
 
 def built_in(kind: str) -> Tuning:
