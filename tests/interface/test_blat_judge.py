@@ -11,12 +11,15 @@ from support.programs import ROOT, build, succeed
 FOLDER = testers.installed_folder()
 
 
-@pytest.mark.parametrize("level", [1, *(pytest.param(level, marks=pytest.mark.long) for level in (2, 3))])
-def test_device_mode(level):
+@pytest.mark.parametrize(
+    ("level", "letters"),
+    [(1, "sdcz"), (2, "d"), (3, "d"), *(pytest.param(level, "scz", marks=pytest.mark.long) for level in (2, 3))],
+)
+def test_device_mode(level, letters):
     """`make test` runs thunking mode itself."""
-    names = [f"{letter}blat{level}" for letter in "sdcz"]
+    names = [f"{letter}blat{level}" for letter in letters]
     done = succeed(sys.executable, "-m", "blat", "--modes", "device", "--testers", *names, cwd=ROOT, timeout=3600)
-    assert done.stdout.endswith("4 of 4 passed\n")
+    assert done.stdout.endswith(f"{len(names)} of {len(names)} passed\n")
 
 
 def test_a_wrong_or_absent_result_fails_though_the_tester_exits_with_0(tmp_path):
