@@ -44,7 +44,13 @@ def parser() -> argparse.ArgumentParser:
     flags.add_argument(
         "--abi", type=_word, choices=list(manglings()["abi"]), default="gfortran", help="how functions return results"
     )
-    flags.add_argument("--integer-bytes", type=int, choices=(4, 8), default=4, help="8 for -fdefault-integer-8")
+    flags.add_argument(
+        "--integer-bytes",
+        type=int,
+        choices=(4, 8),
+        default=4,
+        help="the width of the integers that the program passes, whatever its default INTEGER is (default: 4)",
+    )
     flags.add_argument(
         "--pointer-bytes", type=int, choices=(8, 4), default=8, help="4 for pointers in default INTEGERs"
     )
