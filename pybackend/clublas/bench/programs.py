@@ -11,8 +11,11 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from clublas.bench.contestants import HOST, OURS, Programs, Timing, Timings
+from clublas.bench import changing_calls
+from clublas.bench.contestants import HOST, OURS, Programs, Timing, Timings, skip
+from clublas.errors import Failure
 
+SIZE = 8192
 PAIRED_RUN, TIMEOUT = 0.8, 180  # seconds
 ROUNDS = 5  # of the measures that must tell a tenth from noise
 
@@ -107,12 +110,27 @@ def start_up(programs: Programs, n: int) -> Iterator[Row]:
         yield _row(f"start to first result, {state} driver cache", timings, "s", lambda timing: timing.to_first_result)
 
 
-MEASURES = {job.__name__: job for job in (start_up, thunking, unmodified, capped, small, sizes, descending, lapack)}
+def memory(programs: Programs, n: int) -> Iterator[Row]:
+    """A million calls at the default size. Their checks are exact, so a figure has no error."""
+    calls = 10**6 * n // SIZE
+    name = f"resident memory after {calls} calls with ever new shapes"
+    try:
+        warm, last = changing_calls.resident_bytes(calls)
+    except Failure as failure:
+        skip(name, failure)
+        yield Row(name, None, {}, "MiB", None)
+    else:
+        yield Row(name, last / 2**20, {"after the first tenth": warm / 2**20}, "MiB", 0)
+
+
+MEASURES = {
+    job.__name__: job for job in (start_up, thunking, unmodified, capped, small, sizes, descending, lapack, memory)
+}
 
 
 def measure(
     names: Iterable[str] = MEASURES,
-    size: int = 8192,
+    size: int = SIZE,
     blas: Path | None = None,
     lapack: Path | None = None,
     timeout: float = TIMEOUT,
@@ -128,7 +146,7 @@ def measure(
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m clublas.bench.programs", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(MEASURES)} (default: all)")
-    parser.add_argument("--size", type=int, default=8192, metavar="N", help="DGEMM's order (default: 8192)")
+    parser.add_argument("--size", type=int, default=SIZE, metavar="N", help=f"DGEMM's order (default: {SIZE})")
     parser.add_argument("--blas", type=Path, metavar="FILE", help="the host BLAS (default: OpenBLAS, else libblas)")
     parser.add_argument("--lapack", type=Path, metavar="FILE", help="reference LAPACK (default: Debian's)")
     parser.add_argument("--timeout", type=float, default=TIMEOUT, metavar="SECONDS", help=f"of a run ({TIMEOUT})")
