@@ -47,12 +47,15 @@ static int is_worth_weighing(const struct trip *trip) {
 }
 
 /* Whether the host BLAS takes over a call that the device refused. */
-static int host_takes_over(const struct trip *trip) {
+static int host_takes_over(struct trip *trip) {
   static int said;
   const struct reply *reply = &trip->call->reply;
   if (!trip->route->host) return 0;
   if (reply->flags & REENTERED) return 1;
-  if (offload != AUTO || reply->flags & OUTPUT_TOUCHED) return 0;
+  if (reply->flags & OUTPUT_TOUCHED) return 0;
+  trip->is_doubtful = reply->status == INVALID_VALUE;
+  if (trip->is_doubtful) return 1;
+  if (offload != AUTO) return 0;
   if (reply->status != NOT_INITIALIZED && reply->status != ARCH_MISMATCH && reply->status != ALLOC_FAILED) return 0;
   if (reply->status == NOT_INITIALIZED) device_is_missing = 1;
   trip->route->is_refused = 1;
@@ -89,7 +92,7 @@ int goes_to_host(struct trip *trip) {
 
 void back_from_host(struct trip *trip) {
   in_hosts_cblas = 0;
-  if (trip->is_nested) return;
+  if (trip->is_nested || trip->is_doubtful) return;
   fenv_t environment;
   feholdexcept(&environment);
   const double seconds = clublas_core_seconds() - trip->start;

@@ -30,8 +30,9 @@ struct trip {
   struct route *route;
   struct call *call;
   uint64_t bytes;
-  int multiplies; /* alpha is not zero */
-  int is_nested;  /* the host's CBLAS made this call, on behalf of one that we have routed already */
+  int multiplies;  /* alpha is not zero */
+  int is_nested;   /* the host's CBLAS made this call, on behalf of one that we have routed already */
+  int is_doubtful; /* illegal to us; the host may know it as an extension, or may do no work, so it is not timed */
   double start, host_seconds;
 };
 
