@@ -3,12 +3,14 @@
 import ctypes
 import os
 import shutil
+import stat
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+from clublas import settings
 from clublas.errors import SetupError
 
 _libc = ctypes.CDLL(None)
@@ -16,6 +18,9 @@ _OPAQUE = 256  # bytes: more than a struct sigaction, a stack_t, a sigset_t or a
 _FAULTS = (4, 6, 7, 8, 11)  # SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGSEGV
 _SIG_BLOCK, _SIG_SETMASK, _SIGCHLD, _SIG_IGN = 0, 2, 17, 1
 _BINDING = ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY")
+_COMPILER_STACK_BYTES = 8 << 20  # the usual `ulimit -s`, which LLVM is written for
+_CACHE_ROOM_BYTES = 16 << 20  # enough for the kernels of a few routines, and the compiler's temporary files
+_has_moved_cache = False  # PoCL keeps its kernels where we told it to, having started after we did
 
 
 @contextmanager
@@ -67,29 +72,17 @@ def job_cpus() -> set[int]:
 
 
 @contextmanager
-def starting_threads() -> Iterator[None]:
-    """Threads that start in here may use all of the job's CPUs, and leave outside signals to the program."""
-    blocked, before = ctypes.create_string_buffer(_OPAQUE), ctypes.create_string_buffer(_OPAQUE)
-    _libc.sigfillset(blocked)
-    for fault in _FAULTS:
-        _libc.sigdelset(blocked, fault)
-    cpus = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, job_cpus())
-    _libc.pthread_sigmask(_SIG_BLOCK, blocked, before)
-    try:
-        yield
-    finally:
-        _libc.pthread_sigmask(_SIG_SETMASK, before, None)
-        os.sched_setaffinity(0, cpus)
-
-
-@contextmanager
 def _roomy_stacks() -> Iterator[None]:
-    """PoCL compiles on its own threads, whose stacks would otherwise follow `ulimit -s`."""
+    """PoCL compiles on its own threads, whose stacks would otherwise follow `ulimit -s`.
+
+    The program's thread-local data, such as THREADPRIVATE arrays, is taken out of every thread's stack.
+    """
     attributes, size = ctypes.create_string_buffer(_OPAQUE), ctypes.c_size_t()
     _libc.pthread_getattr_default_np(attributes)
     _libc.pthread_attr_getstacksize(attributes, ctypes.byref(size))
-    _libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(max(size.value, 8 << 20)))
+    _libc.__pthread_get_minstack.restype = ctypes.c_size_t
+    needed = _COMPILER_STACK_BYTES + _libc.__pthread_get_minstack(attributes)
+    _libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(max(size.value, needed)))
     _libc.pthread_setattr_default_np(attributes)
     try:
         yield
@@ -100,38 +93,82 @@ def _roomy_stacks() -> Iterator[None]:
 
 
 @contextmanager
+def starting_threads() -> Iterator[None]:
+    """Threads that start in here have room, may use all of the job's CPUs, and leave outside signals to the program."""
+    blocked, before = ctypes.create_string_buffer(_OPAQUE), ctypes.create_string_buffer(_OPAQUE)
+    _libc.sigfillset(blocked)
+    for fault in _FAULTS:
+        _libc.sigdelset(blocked, fault)
+    cpus = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, job_cpus())
+    _libc.pthread_sigmask(_SIG_BLOCK, blocked, before)
+    try:
+        with _roomy_stacks():
+            yield
+    finally:
+        _libc.pthread_sigmask(_SIG_SETMASK, before, None)
+        os.sched_setaffinity(0, cpus)
+
+
+@contextmanager
 def starting_driver() -> Iterator[None]:
     """Around the OpenCL calls in which a driver may set itself up."""
-    with signal_handlers_kept(), starting_threads(), _roomy_stacks():
+    with signal_handlers_kept(), starting_threads():
         yield
 
 
-def _has_room(folder: Path) -> bool:
+def is_private_folder(folder: Path) -> bool:
+    """Makes the folder if need be. It is to hold code that we run, so nobody else may be able to write there."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        status = folder.lstat()
+    except OSError:
+        return False
+    return status.st_uid == os.getuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+
+
+def _is_noexec(folder: Path) -> bool:
+    return os.path.isdir(folder) and bool(os.statvfs(folder).f_flag & os.ST_NOEXEC)
+
+
+def _can_hold_kernels(folder: Path) -> bool:
     try:
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         with tempfile.TemporaryFile(dir=folder):
-            return shutil.disk_usage(folder).free > 16 << 20
+            return shutil.disk_usage(folder).free > _CACHE_ROOM_BYTES and not _is_noexec(folder)
     except OSError:
         return False
 
 
-def pocl_variables() -> dict[str, str]:
-    """PoCL would take over SIGFPE, and aborts if it cannot write its kernel cache: then it is given no devices."""
-    values = {"POCL_SIGFPE_HANDLER": "0", "HWLOC_PLUGINS_PATH": "/dev/null"}  # it sets the latter itself, for good
+def _usual_cache() -> Path | None:
     caches = os.environ.get("XDG_CACHE_HOME") or (os.environ.get("HOME") and f"{os.environ['HOME']}/.cache")
     usual = os.environ.get("POCL_CACHE_DIR") or (caches and f"{caches}/pocl/kcache")
-    if usual and _has_room(Path(usual)):
+    return Path(usual) if usual else None
+
+
+def pocl_variables() -> dict[str, str]:
+    """PoCL would take over SIGFPE, and aborts if it cannot write its kernels or load them: then it gets no devices."""
+    global _has_moved_cache
+    values = {"POCL_SIGFPE_HANDLER": "0", "HWLOC_PLUGINS_PATH": "/dev/null"}  # it sets the latter itself, for good
+    usual = _usual_cache()
+    if usual and _can_hold_kernels(usual):
         return values
-    for parent in filter(None, (os.environ.get("TMPDIR"), "/tmp")):
+    for parent in filter(None, (os.environ.get("TMPDIR"), "/tmp", settings.home())):  # our libraries run from the last
         spare = Path(parent, f"clublas-kernels-{os.getuid()}").absolute()
-        if _has_room(spare) and spare.lstat().st_uid == os.getuid():  # it will hold code that we run
+        if is_private_folder(spare) and _can_hold_kernels(spare):
+            _has_moved_cache |= b"/libpocl" not in Path("/proc/self/maps").read_bytes()  # else it has chosen already
             return values | {"POCL_CACHE_DIR": str(spare)}
     return values | {"POCL_DEVICES": "none"}
 
 
 @cache
 def offer_linker() -> None:
-    """PoCL runs `ld` for each new kernel, on threads of its own, and aborts if PATH has none."""
+    """PoCL runs `ld` for each new kernel and loads the result, on threads of its own, and aborts if either fails."""
+    usual = _usual_cache() or Path("/tmp")
+    if not _has_moved_cache and _is_noexec(usual):
+        raise SetupError(
+            f"PoCL cannot load kernels from {usual}, which is mounted noexec; set POCL_CACHE_DIR to another folder"
+        )
     if shutil.which("ld", path=os.environ.get("PATH", "")):
         return
     if not shutil.which("ld", path=os.defpath):
