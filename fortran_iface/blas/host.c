@@ -97,10 +97,14 @@ static void *from_plug_ins(const char *symbol, enum result result) {
 
 static void *systems_blas;
 
+/* The usual name may be a symbolic link to this very library. */
 static void open_systems_blas(void) {
+  const int is_wide = sizeof(clublas_int) == 8;
   opened_from = library_count();
   opened_to = INT_MAX;
-  systems_blas = dlopen(sizeof(clublas_int) == 4 ? "libblas.so.3" : "libblas64.so.3", RTLD_LAZY | RTLD_LOCAL);
+  systems_blas = dlopen(is_wide ? "libblas64.so.3" : "libblas.so.3", RTLD_LAZY | RTLD_LOCAL);
+  if (systems_blas && is_ours(dlsym(systems_blas, "dgemm_")))
+    systems_blas = dlopen(is_wide ? "libopenblas64.so.0" : "libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL);
   opened_to = library_count();
 }
 
@@ -132,3 +136,7 @@ __attribute__((constructor)) static void check_link_order(void) {
   }
   dlerror();
 }
+
+/* AddressSanitizer stops if any library precedes it, as this one does under `clublas run`. We replace nothing that it
+   watches. It takes this definition only when we do precede it. docs/linking.md explains the second option. */
+EXPORT const char *__asan_default_options(void) { return "verify_asan_link_order=0:intercept_tls_get_addr=0"; }

@@ -1,13 +1,13 @@
 """`clublas flags --mode blas` and `clublas run`, with programs that are linked in every way."""
 
 import re
-import shutil
 import signal
 import sys
 from pathlib import Path
 
 import pytest
 
+from clublas.build.variants import MODES, Variant
 from clublas.settings import home
 from support.blas_mode import ALWAYS, PROFILED, RUN, calls, installed
 from support.programs import CLUBLAS, build, flags, run, succeed
@@ -112,19 +112,47 @@ def test_run_passes_on_a_fatal_signal_that_python_ignores():
 def test_run_changes_only_the_loaders_variables():
     variables = {"LANG": "C", "LC_ALL": None, "LC_CTYPE": None, "LD_PRELOAD": "libm.so.6", "LD_LIBRARY_PATH": "/own"}
     before, after = (set(succeed(*words, "env", "-0", env=variables).stdout.split("\0")) for words in ([], RUN))
-    search, preload = sorted(after - before)
-    assert preload == "LD_PRELOAD=libclublas_blas.so.1:libm.so.6"
-    folder, own = search.removeprefix("LD_LIBRARY_PATH=").split(":")
-    assert own == "/own"
-    assert {file.name for file in Path(folder).iterdir()} == {"libclublas_blas.so.1", "libclublas_core.so.1"}
+    assert after - before == {f"LD_PRELOAD={home()}/lib/libclublas_blas.so.1:libm.so.6"}
+    assert before - after == {"LD_PRELOAD=libm.so.6"}
+
+
+JOB_SCRIPT = "sh", "-c", 'export LD_LIBRARY_PATH=/own; cd /; "$0" gemm 8; true'
+
+
+def test_run_survives_a_script_that_resets_the_search_path(caller):
+    done = succeed(*RUN, *JOB_SCRIPT, caller, env=PROFILED)
+    assert (done.stdout, calls(done, "host")) == ("right\n", {"dgemm": 1})
+    assert "ld.so" not in done.stderr
 
 
 def test_run_reaches_a_program_started_by_a_script_from_a_home_with_a_space(caller, tmp_path):
+    """The link that it needs goes to the cache folder, else to a temporary one that nobody else can write to."""
+    variables = {"CLUBLAS_HOME": tmp_path / "my home", "XDG_CACHE_HOME": tmp_path / "cache", "TMPDIR": tmp_path}
+    done = succeed(*RUN, *JOB_SCRIPT, caller, env=ALWAYS | variables)
+    assert (done.stdout, calls(done, "device")) == ("right\n", {"dgemm": 1})
+
+    def link_folder(**changes):
+        return Path(succeed(*RUN, "printenv", "LD_PRELOAD", env=variables | changes).stdout).parent
+
+    assert link_folder().parent == tmp_path / "cache"
+    assert link_folder(XDG_CACHE_HOME=tmp_path / "my cache").parent == tmp_path
+    link_folder().chmod(0o777)
+    assert link_folder().parent == tmp_path
+
+
+@pytest.mark.parametrize(("offload", "where"), [("always", "device"), ("auto", "host")])
+def test_a_symbolic_link_makes_it_the_systems_blas(caller, tmp_path, offload, where):
     flags("--mode", "blas")
-    spaced = shutil.copytree(home(), tmp_path / "my home", symlinks=True, ignore=shutil.ignore_patterns(".*"))
-    done = succeed(*RUN, "sh", "-c", '"$0" gemm 8; true', caller, env=ALWAYS | {"CLUBLAS_HOME": spaced})
-    assert done.stdout == "right\n"
-    assert calls(done, "device") == {"dgemm": 1}
+    (tmp_path / "libblas.so.3").symlink_to(home() / "lib/libclublas_blas.so")
+    done = succeed(caller, "gemm", 8, env=PROFILED | {"LD_LIBRARY_PATH": tmp_path, "CLUBLAS_OFFLOAD": offload})
+    assert (done.stdout, calls(done, where)) == ("right\n", {"dgemm": 1})
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_every_library_loads_through_a_symbolic_link(tmp_path, mode):
+    flags("--mode", mode)
+    (tmp_path / "link.so").symlink_to(home() / "lib" / Variant(mode).soname)
+    assert f"=> {home()}/lib/libclublas_core.so.1" in succeed("ldd", tmp_path / "link.so").stdout
 
 
 @pytest.mark.parametrize(

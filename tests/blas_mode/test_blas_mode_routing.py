@@ -122,6 +122,17 @@ def test_an_illegal_argument_reaches_the_host_blass_xerbla(caller, offload, pyth
     assert (routed.stdout, messages(routed)) == (f"{alone.stdout}{python}\n", messages(alone))
 
 
+@pytest.mark.parametrize(("offload", "order"), [("always", 20), ("auto", 640)])
+def test_an_extension_of_the_host_blas_is_left_to_it(tmp_path, offload, order):
+    """In auto, ZGEMM of that order is offered to the device, as the host's DGEMM looks slow."""
+    slow = build(HERE / "slow_blas.c", tmp_path, "-D_GNU_SOURCE", "-shared", "-fPIC")
+    openblas = installed("openblas-pthread/libopenblas.so.0")
+    program = build(HERE / "extensions.c", tmp_path, "-D_GNU_SOURCE", "-Wl,--no-as-needed", slow, openblas, "-lm")
+    done = succeed(*RUN, program, order, env=PROFILED | {"CLUBLAS_OFFLOAD": offload})
+    assert done.stdout.split() == ["0", "0", "0", "0", "offered"]
+    assert "zgemm" not in calls(done, "(?:host|device)")  # refused, so not counted
+
+
 def test_a_plug_ins_own_blas_is_the_host_blas(make_caller, no_system_blas):
     """Like NumPy's or R's, it is loaded locally, under a name that is not the system's."""
     plug_in = make_caller("-shared", "-fPIC", installed("openblas-pthread/libopenblas.so.0"))
@@ -134,7 +145,7 @@ def test_a_plug_ins_own_blas_is_the_host_blas(make_caller, no_system_blas):
 def test_a_blas_call_from_inside_our_start_up_uses_the_host_blas(caller, tmp_path):
     """A distribution's NumPy calls sdot as it is imported. Here the loading of any NumPy does."""
     library = build(HERE / "calls_while_loading.c", tmp_path, "-D_GNU_SOURCE", "-shared", "-fPIC")
-    done = succeed(*RUN, "env", f"LD_PRELOAD={library}:libclublas_blas.so.1", caller, "gemm", 8, env=ALWAYS)
+    done = succeed(*RUN, "sh", "-c", 'LD_PRELOAD="$0:$LD_PRELOAD" exec "$1" gemm 8', library, caller, env=ALWAYS)
     assert done.stdout.split() == ["sdot=6", "right"]
     assert (calls(done, "host"), calls(done, "device")) == ({"sdot": 1}, {"dgemm": 1})
 

@@ -21,6 +21,7 @@ from clublas.resources import folder
 
 CORE = "libclublas_core.so.1"
 SHARED = ("-shared", "-fPIC", "-std=gnu11", "-D_GNU_SOURCE", "-pthread", "-Wl,-z,nodelete")
+CORE_VERSIONS = "CLUBLAS_SANITIZER { global: __cxa_throw; };"  # core/sanitizer.c says why
 
 
 @cache
@@ -48,7 +49,7 @@ def _sweep(stamps: Path) -> None:
 def _publish(root: Path, name: str, recipe: str, wanted: list[Path], make: Callable[[Path], dict[Path, Path]]) -> None:
     """Unless it is current, runs `make` in a scratch folder and moves each file that it names to its place."""
     stamp = root / "lib" / "clublas-stamps" / name
-    digest = hashlib.sha256(_source_digest() + recipe.encode()).hexdigest().encode()
+    digest = hashlib.sha256(_source_digest() + os.fsencode(recipe)).hexdigest().encode()
     if stamp.is_file() and stamp.read_bytes() == digest and all(path.exists() for path in wanted):
         return
     try:
@@ -63,6 +64,10 @@ def _publish(root: Path, name: str, recipe: str, wanted: list[Path], make: Calla
         raise SetupError(f"cannot write to {root} ({error.strerror}); set CLUBLAS_HOME to a writable folder") from error
 
 
+def _versioned(scratch: Path) -> list[str]:
+    return ["-Xlinker", f"--version-script={scratch / 'exports.map'}"]
+
+
 def build_core(root: Path) -> None:
     header, iface, lib = sources.interpreter_header(settings.home()), folder("fortran_iface"), root / "lib"
 
@@ -75,7 +80,8 @@ def build_core(root: Path) -> None:
             *SHARED, "-O2", "-D_CFFI_NO_LIMITED_API", *includes, scratch / "bridge.c", "-o", scratch / "bridge"
         )
         core = sorted((iface / "core").glob("*.c"))
-        link = (f"-Wl,-soname,{CORE}", "-o", scratch / CORE, "-ldl", "-lm")
+        (scratch / "exports.map").write_text(CORE_VERSIONS, encoding="ascii")
+        link = (f"-Wl,-soname,{CORE}", *_versioned(scratch), "-o", scratch / CORE, "-ldl", "-lm")
         toolchain.compile_c(*SHARED, "-O2", "-fvisibility=hidden", "-I", scratch, "-I", iface, *core, *link)
         return {scratch / "bridge": lib / sources.BRIDGE, scratch / CORE: lib / CORE}
 
@@ -84,6 +90,7 @@ def build_core(root: Path) -> None:
 
 def build_variant(root: Path, variant: Variant) -> None:
     iface, lib, link_name = folder("fortran_iface"), root / "lib", f"lib{variant.library}.so"
+    run_path = f"$ORIGIN:{lib}"  # to the core; through a symbolic link, $ORIGIN is the link's folder
 
     def make(scratch: Path) -> dict[Path, Path]:
         private, public = sources.variant_files(variant)
@@ -91,16 +98,16 @@ def build_variant(root: Path, variant: Variant) -> None:
             (scratch / name).write_text(text, encoding="utf-8")
         routing = sorted((iface / "blas").glob("*.c")) if variant.mode == "blas" else []
         options = ["-O2" if routing else "-O1", "-fvisibility=hidden", f"-I{scratch}", f"-I{iface}", f"-I{iface}/blas"]
-        link = [f"-Wl,-soname,{variant.soname}", "-Wl,--disable-new-dtags,-rpath,$ORIGIN", "-ldl", "-lm"]
-        if variant.symbol_version:
-            link += ["-Xlinker", f"--version-script={scratch / 'exports.map'}"]
+        options.append("-DCLUBLAS_ALIGNED(bytes)=")  # a caller's complex number may be aligned only as its parts are
+        link = [f"-Wl,-soname,{variant.soname}", "-Wl,--disable-new-dtags", "-Xlinker", f"-rpath={run_path}"]
+        link += ["-ldl", "-lm", *_versioned(scratch) * bool(variant.symbol_version)]
         inputs = [scratch / "entries.c", *routing, lib / CORE]
         toolchain.compile_c(*SHARED, *options, *inputs, *link, "-o", scratch / variant.soname)
         (scratch / link_name).symlink_to(variant.soname)
         places = {scratch / name: include_folder(root, variant) / name for name in public}
         return places | {scratch / name: lib / name for name in (variant.soname, link_name)}
 
-    _publish(root, variant.name, "", [lib / link_name, include_folder(root, variant)], make)
+    _publish(root, variant.name, run_path, [lib / link_name, include_folder(root, variant)], make)
 
 
 def build(root: Path, variant: Variant) -> None:

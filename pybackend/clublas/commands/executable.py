@@ -1,4 +1,7 @@
-"""Reads from a program's ELF file whether a preloaded library would see its BLAS calls."""
+"""Reads from a program's ELF file whether a preloaded library would see its BLAS calls.
+
+pyelftools would add 30 µs for each symbol to the start of every `clublas run`, and large programs have 100,000.
+"""
 
 import mmap
 import re
@@ -21,6 +24,7 @@ NAMES_FOR_XERBLA = [f"{letter}{name} ".encode() for letter in "SDCZ" for name in
 class Linkage(Enum):
     DYNAMIC = "takes any BLAS from shared libraries"
     CLUBLAS = "is linked to blas mode already"
+    SANITIZER_OPTIONS = "takes any BLAS from shared libraries, and gives AddressSanitizer options of its own"
     STATIC = "is linked statically, with any BLAS that it calls"
     STATIC_BLAS = "has BLAS routines linked in statically"
 
@@ -47,7 +51,9 @@ def _read(image: mmap.mmap) -> Linkage:
         return Linkage.CLUBLAS
     if ALL_SYMBOLS not in names and not re.search(rb"blas|lapack|mkl|blis|armpl|gemm_", imports):
         has_own |= any(image.find(name) >= 0 for name in NAMES_FOR_XERBLA)  # all that stripping leaves of a BLAS
-    return Linkage.STATIC_BLAS if has_own else Linkage.DYNAMIC
+    if has_own:
+        return Linkage.STATIC_BLAS
+    return Linkage.SANITIZER_OPTIONS if b"__asan_default_options" in imports else Linkage.DYNAMIC
 
 
 def linkage(path: Path) -> Linkage:

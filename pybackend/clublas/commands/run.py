@@ -1,5 +1,6 @@
 """`clublas run`: becomes the program, with blas mode's library preloaded."""
 
+import hashlib
 import os
 import shutil
 import signal
@@ -8,39 +9,51 @@ from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
 
+import platformdirs
+
 from clublas import settings
 from clublas.build import libraries
 from clublas.build.variants import Variant
 from clublas.commands.executable import Linkage, linkage
 from clublas.errors import SetupError
+from clublas.runtime.process import is_private_folder
 
 BLAS = Variant("blas")
+UNFIT_TO_PRELOAD = set(" :$")
 
 
-def _search_folder(lib: Path) -> Path:
-    """Holds only what is preloaded: `lib` itself may have a CLBlast or clBLAS that would hide the program's."""
-    folder = lib / "clublas-preload"
-    for name in (libraries.CORE, BLAS.soname):
-        with suppress(OSError):  # another rank made it, or the home is read-only
-            folder.mkdir(exist_ok=True)
-            (folder / name).symlink_to(Path("..", name))
-    return folder if (folder / BLAS.soname).exists() else lib
+def _preloadable(library: Path) -> Path:
+    """LD_PRELOAD cannot hold a space, so such a path gets a symbolic link in a folder that is the user's alone."""
+    if not set(str(library)) & UNFIT_TO_PRELOAD:
+        return library
+    name = f"{hashlib.sha256(os.fsencode(library)).hexdigest()[:12]}-{library.name}"
+    for parent in (platformdirs.user_cache_path(), os.environ.get("TMPDIR") or "/tmp", "/tmp"):
+        link = Path(parent, f"clublas-preload-{os.getuid()}", name).absolute()
+        if not set(str(link)) & UNFIT_TO_PRELOAD and is_private_folder(link.parent):
+            with suppress(OSError):  # an earlier run or another rank made it
+                link.symlink_to(library)
+            if link.exists() and link.samefile(library):
+                return link
+    raise SetupError(
+        f"the folder '{library.parent}' has a space in its path, which LD_PRELOAD cannot carry, and no folder "
+        "can hold a link to it; set CLUBLAS_HOME to one without"
+    )
 
 
-def _preloading() -> dict[str, str]:
-    """LD_PRELOAD cannot hold a space, so it gets the soname and the search path gets the folder."""
+def _preloading() -> str:
+    """By its full path, since a job script may set LD_LIBRARY_PATH afresh."""
     home = settings.home()
-    if set(str(home)) & set(":;$"):
+    if set(str(home)) & set(":$"):
         raise SetupError(
-            f"the folder '{home}' has one of : ; $ in its path, which the loader cannot search; "
+            f"the folder '{home}' has one of : $ in its path, which the loader cannot search; "
             "set CLUBLAS_HOME to one without"
         )
     libraries.build(home, BLAS)
-    paths = [str(_search_folder(home / "lib")), os.environ.get("LD_LIBRARY_PATH")]
-    preloads = [BLAS.soname, os.environ.get("LD_PRELOAD", "")]  # ahead of a preloaded BLAS
-    if "san.so" in preloads[1]:  # sanitizers insist on being first
+    theirs = os.environ.get("LD_PRELOAD", "")
+    preloads = [str(_preloadable(home / "lib" / BLAS.soname)), theirs]  # ahead of a preloaded BLAS
+    if "san.so" in theirs:  # sanitizers insist on being first
         preloads.reverse()
-    return {"LD_LIBRARY_PATH": ":".join(filter(None, paths)), "LD_PRELOAD": ":".join(filter(None, preloads))}
+    return ":".join(filter(None, preloads))
 
 
 def _inherited() -> dict[str, str]:
@@ -63,7 +76,11 @@ def main(arguments: Namespace) -> int:
             file=sys.stderr,
             flush=True,
         )
-    environment = _inherited() | ({} if found is Linkage.CLUBLAS else _preloading())
+    environment = _inherited()
+    if found is not Linkage.CLUBLAS:
+        environment["LD_PRELOAD"] = _preloading()
+    if found is Linkage.SANITIZER_OPTIONS:  # the program's take the place of those in blas/host.c
+        environment["ASAN_OPTIONS"] = f"verify_asan_link_order=0:{environment.get('ASAN_OPTIONS', '')}"
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     try:
