@@ -81,7 +81,7 @@ def build_core(root: Path) -> None:
         )
         core = sorted((iface / "core").glob("*.c"))
         (scratch / "exports.map").write_text(CORE_VERSIONS, encoding="ascii")
-        link = (f"-Wl,-soname,{CORE}", *_versioned(scratch), "-o", scratch / CORE, "-ldl", "-lm")
+        link = (f"-Wl,-soname,{CORE}", *_versioned(scratch), "-o", str(scratch / CORE), "-ldl", "-lm")
         toolchain.compile_c(*SHARED, "-O2", "-fvisibility=hidden", "-I", scratch, "-I", iface, *core, *link)
         return {scratch / "bridge": lib / sources.BRIDGE, scratch / CORE: lib / CORE}
 

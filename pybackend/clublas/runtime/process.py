@@ -153,7 +153,8 @@ def pocl_variables() -> dict[str, str]:
     usual = _usual_cache()
     if usual and _can_hold_kernels(usual):
         return values
-    for parent in filter(None, (os.environ.get("TMPDIR"), "/tmp", settings.home())):  # our libraries run from the last
+    home = str(settings.home())  # our own libraries are loaded from there
+    for parent in filter(None, (os.environ.get("TMPDIR"), "/tmp", home)):
         spare = Path(parent, f"clublas-kernels-{os.getuid()}").absolute()
         if is_private_folder(spare) and _can_hold_kernels(spare):
             _has_moved_cache |= b"/libpocl" not in Path("/proc/self/maps").read_bytes()  # else it has chosen already
