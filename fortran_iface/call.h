@@ -1,4 +1,4 @@
-/* What the three layers say to each other: entry points, core, and Python (clublas/calls/protocol.py).
+/* What the three layers say to each other: entry points, core, and Python (clublas/frontends/protocol.py).
    Libraries built by any release must keep working, so fields are only ever added at the end. */
 #ifndef CLUBLAS_CALL_H
 #define CLUBLAS_CALL_H
@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define CLUBLAS_PROTOCOL 1
+#define CLUBLAS_PROTOCOL 2
 #define EXPORT __attribute__((visibility("default")))
 
 enum status { SUCCESS = 0, NOT_INITIALIZED = 1, ALLOC_FAILED = 3, INVALID_VALUE = 7, ARCH_MISMATCH = 8, INTERNAL_ERROR = 14 };
@@ -18,13 +18,27 @@ enum reply_flags {
   DRIVER_LOADED = 1, /* an OpenCL driver is in use, so work may be queued at exit */
   OUTPUT_TOUCHED = 2, /* the call failed after it may have written to a host array */
   MEMORY_SHORT = 4,  /* the argument at fault is valid but too small */
-  REENTERED = 8,     /* the call came from inside our own start-up */
+  REENTERED = 8,     /* the call came from inside our own start-up, or too late in the program's exit */
 };
 
+/* The core sets these. */
+enum request_options {
+  MUST_FINISH = 1,   /* return only when the device is done */
+  PLAN_WANTED = 2,   /* no stored plan matches */
+  EXITING = 4,       /* the process has begun to exit */
+  COMPILER_GONE = 8, /* and a driver's exit handlers may have run */
+};
+
+/* In protocol 1 the words are the arguments by value, in the table's order; two words for a scalar or an array.
+   Protocol 2 puts a count and that many words of context first. A reader takes missing ones as 0, and skips
+   unknown ones. Only `word_count` words are ever read, so the array may grow. */
+enum context { CONTEXT_HANDLE = 1, CONTEXT_END };
+#define CONTEXT(handle) CONTEXT_END - 1, handle /* 0 is the legacy names' */
+
 struct request {
-  int32_t protocol, arrays, layout, wait;
+  int32_t protocol, arrays, layout, options;
   char routine[32];
-  uint64_t words[40]; /* arguments by value, in the table's order; two words for a scalar or an array */
+  uint64_t words[48];
 };
 
 struct reply {

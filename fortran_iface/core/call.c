@@ -1,106 +1,116 @@
-/* The gate that every call passes: one at a time, with the caller's state put back afterwards. */
-#include "core.h"
+/* The gate that every call passes: to a stored plan if one matches, else to Python. The caller's state is put back. */
+#include "exit.h"
+#include "lock.h"
+#include "profile.h"
+#include "python.h"
+#include "replay.h"
+#include "report.h"
+#include "services.h"
+#include "settings.h"
+#include "stream.h"
+#include "thread.h"
 
 #include <errno.h>
 #include <fenv.h>
-#include <pthread.h>
 #include <stdlib.h>
-#include <time.h>
+#include <string.h>
 #include <unistd.h>
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static __thread int inside, is_exiting_thread;
-static int forked, has_driver, exiting;
+static __thread int inside;
 
-static void note_fork(void) { forked = 1; }
-static void watch_forks(void) { pthread_atfork(NULL, NULL, note_fork); }
+static int start_python(struct reply *reply) {
+  begin_compiling();
+  const int status = python_start(reply);
+  end_compiling();
+  if (status) return status;
+  struct call attach = attachment();
+  python_serve(&attach); /* if Python declines, it serves every call itself */
+  return SUCCESS;
+}
+
+static void ask_python(struct call *call) {
+  lock();
+  flush_all();
+  if (compiler_is_gone()) call->request.options |= COMPILER_GONE;
+  if (python_is_started() || !start_python(&call->reply)) python_serve(call);
+  unlock();
+}
+
+/* Python has the words for a failure, and knows how to recover from it. */
+static void explain(struct call *call) {
+  struct call failed = {7, .request = {CLUBLAS_PROTOCOL, call->request.arrays, .routine = "failed",
+                                       .words = {0, call->reply.opencl_status, call->reply.argument}}};
+  memcpy(failed.request.words + 3, call->request.routine, sizeof call->request.routine);
+  ask_python(&failed);
+  call->reply = failed.reply;
+}
+
+enum stage { ASK, EXPLAIN, DONE };
+
+static enum stage try_replay(struct call *call) {
+  if (call->request.options & EXITING || !replay(call)) return ASK;
+  return call->reply.opencl_status ? EXPLAIN : DONE;
+}
 
 static void serve(struct call *call) {
+  const int was_inside = inside;
   inside = 1;
   fesetenv(FE_DFL_ENV); /* threads that a driver starts inherit this, and must not trap */
-  python_serve(call);
-  inside = 0;
+  const enum stage stage = call->reply.opencl_status ? EXPLAIN : try_replay(call);
+  if (stage != DONE) (stage == ASK ? ask_python : explain)(call);
+  inside = was_inside;
 }
 
 static void serve_with_room(struct call *call) {
-  inside = 1; /* a signal handler may call exit */
-  if (!python_is_started() || python_handles_signals_here() || stack_is_small())
+  if (!python_is_started() || stack_is_small()) {
     on_own_thread(serve, call);
-  else
+  } else if (!python_handles_signals_here()) {
     serve(call);
-  inside = 0;
-}
-
-/* A driver must not be torn down under running kernels. Nothing is released. */
-void prepare_to_exit(void) {
-  if (forked || inside || !has_driver || !python_is_alive()) return;
-  is_exiting_thread = 1;
-  if (__atomic_exchange_n(&exiting, 1, __ATOMIC_SEQ_CST)) return;
-  struct timespec deadline;
-  clock_gettime(CLOCK_REALTIME, &deadline);
-  deadline.tv_sec += 10;
-  struct call call = {.request = {CLUBLAS_PROTOCOL, .routine = "exit"}};
-  void *gil = python_release_gil();
-  if (pthread_mutex_timedlock(&lock, &deadline) == 0) {
-    fenv_t environment;
-    fegetenv(&environment);
-    serve_with_room(&call);
-    fesetenv(&environment);
-    pthread_mutex_unlock(&lock);
+  } else {
+    fesetenv(FE_DFL_ENV);
+    if (try_replay(call) != DONE) on_own_thread(serve, call);
   }
-  python_restore_gil(gil);
-  if (call.reply.status) clublas_core_report(&call);
 }
 
-static void main_thread_ends(void *unused) { prepare_to_exit(); }
-
-/* A driver's compiler registers exit handlers late, and they run before ours. A thread's destructors run before all. */
-static void watch_exit(void) {
-  extern int __cxa_thread_atexit_impl(void (*)(void *), void *, void *) __attribute__((weak));
-  extern void *__dso_handle;
-  static int watches_main;
-  if (!has_driver) has_driver = !atexit(prepare_to_exit);
-  if (!watches_main && is_main_thread() && __cxa_thread_atexit_impl)
-    watches_main = !__cxa_thread_atexit_impl(main_thread_ends, NULL, &__dso_handle);
-}
-
-/* The wait ends, since an exit handler may be waiting for this thread. */
-static void let_process_exit(void) {
-  static __thread int has_waited;
-  for (; !is_exiting_thread && has_waited < 5; has_waited++) sleep(1);
-}
-
-static void run_alone(struct call *call) {
+static void run(struct call *call) {
   const int profile = settings()->profile;
   int cancellation;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
   void *gil = python_release_gil(); /* whoever holds the lock may need it */
-  pthread_mutex_lock(&lock);
-  if ((call->request.wait = __atomic_load_n(&exiting, __ATOMIC_RELAXED))) {
-    pthread_mutex_unlock(&lock);
-    let_process_exit();
-    pthread_mutex_lock(&lock);
-  }
-  call->request.wait |= profile;
+  inside = 1;
+  call->request.options = begin_call() ? EXITING | MUST_FINISH : profile ? MUST_FINISH : 0;
   const double start = profile ? clublas_core_seconds() : 0;
   serve_with_room(call);
   const int on_device = call->reply.flags & DRIVER_LOADED;
   if (profile && !call->reply.status) profile_count(call, on_device, clublas_core_seconds() - start);
   if (on_device) watch_exit();
-  pthread_mutex_unlock(&lock);
+  end_call();
+  inside = 0;
   python_restore_gil(gil);
   pthread_setcancelstate(cancellation, NULL);
 }
+
+static void finish_queued_work(void) {
+  if (!python_is_started() || !python_is_alive()) return;
+  struct call call = {1, .request = {CLUBLAS_PROTOCOL, .options = EXITING, .routine = "exit"}};
+  fenv_t environment;
+  fegetenv(&environment);
+  serve_with_room(&call);
+  fesetenv(&environment);
+  if (call.reply.status) clublas_core_report(&call);
+}
+
+static void first_call(void) { exit_after(finish_queued_work); }
 
 int clublas_core_call(struct call *call) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   const int error = errno;
   fenv_t environment;
   feholdexcept(&environment);
-  pthread_once(&once, watch_forks);
+  pthread_once(&once, first_call);
   if (settings()->problem.status) {
     call->reply = settings()->problem;
-  } else if (forked) {
+  } else if (was_forked()) {
     refuse(&call->reply, NOT_INITIALIZED,
            "this process was forked after clublas started, and OpenCL does not survive a fork; "
            "fork before the first call, or exec in the child");
@@ -108,9 +118,27 @@ int clublas_core_call(struct call *call) {
     refuse(&call->reply, NOT_INITIALIZED, "called from inside clublas's own start-up; install a host BLAS (libblas3)");
     call->reply.flags = REENTERED;
   } else {
-    run_alone(call);
+    run(call);
   }
   fesetenv(&environment);
   errno = error;
   return call->reply.status;
+}
+
+void clublas_core_fail(const struct call *call) {
+  static pid_t stopping;
+  static __thread int stopping_here;
+  if (settings()->keep_going || stopping_here) { /* an exit handler may call us while we stop */
+    clublas_core_report(call);
+    return;
+  }
+  /* Threads that fail together give one line and one exit. */
+  if (__atomic_exchange_n(&stopping, getpid(), __ATOMIC_SEQ_CST) == getpid()) {
+    for (int second = 0; second < 90; second++) sleep(1);
+    _exit(1); /* an exit handler is waiting for this thread */
+  }
+  stopping_here = 1;
+  clublas_core_report(call);
+  prepare_to_exit();
+  exit(1);
 }

@@ -1,5 +1,5 @@
 /* CLUBLAS_PROFILE=1: totals per routine and place, printed at exit. */
-#include "core.h"
+#include "profile.h"
 
 #include <fenv.h>
 #include <pthread.h>

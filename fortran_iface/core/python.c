@@ -1,6 +1,9 @@
-/* Finds or loads Python, then the bridge (bridge.c) that stands beside this library. */
-#include "core.h"
+/* Finds or loads Python, then the bridge (bridge/bridge.c) that stands beside this library. */
+#include "python.h"
+
 #include "interpreter.h"
+#include "report.h"
+#include "thread.h"
 
 #include <dlfcn.h>
 #include <signal.h>
@@ -20,8 +23,8 @@ __attribute__((constructor)) static void find_folder(void) {
 }
 
 struct python {
-  int (*is_initialized)(void), (*holds_gil)(void);
-  void *(*release_gil)(void);
+  int (*is_initialized)(void);
+  void *(*running_state)(void), *(*own_state)(void), *(*release_gil)(void);
   void (*restore_gil)(void *);
 };
 
@@ -29,22 +32,28 @@ struct python {
 static const struct python *python(void) {
   static __thread struct python api;
   if (!api.is_initialized && (api.is_initialized = dlsym(RTLD_DEFAULT, "Py_IsInitialized"))) {
-    api.holds_gil = dlsym(RTLD_DEFAULT, "PyGILState_Check");
+    api.running_state = dlsym(RTLD_DEFAULT, "PyThreadState_GetUnchecked");
+    if (!api.running_state) api.running_state = dlsym(RTLD_DEFAULT, "_PyThreadState_UncheckedGet"); /* before 3.13 */
+    api.own_state = dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState");
+    dlerror();
     api.release_gil = dlsym(RTLD_DEFAULT, "PyEval_SaveThread");
     api.restore_gil = dlsym(RTLD_DEFAULT, "PyEval_RestoreThread");
   }
   return &api;
 }
 
-int python_is_started(void) { return serve != NULL; }
+int python_is_started(void) { return __atomic_load_n(&serve, __ATOMIC_ACQUIRE) != NULL; }
 
 int python_is_alive(void) { return python()->is_initialized && python()->is_initialized(); }
 
 /* A Python that is the program's own would raise its KeyboardInterrupt in the middle of our call. */
 int python_handles_signals_here(void) { return host_catches_interrupts && is_main_thread(); }
 
+/* PyGILState_Check would not do: it says yes to every thread once there has been a sub-interpreter. */
 void *python_release_gil(void) {
-  return python_is_alive() && python()->holds_gil && python()->holds_gil() ? python()->release_gil() : NULL;
+  const struct python *api = python();
+  void *running = python_is_alive() && api->running_state ? api->running_state() : NULL;
+  return running && running == api->own_state() ? api->release_gil() : NULL;
 }
 
 void python_restore_gil(void *state) {
@@ -81,16 +90,20 @@ static int start(struct reply *reply) {
     reply->flags = outcome < 0 ? REENTERED : 0;
     return refuse(reply, NOT_INITIALIZED, "Python will not start (%s); reinstall clublas, then run `clublas doctor`", cause);
   }
-  serve = dlsym(bridge, "clublas_serve");
+  __atomic_store_n(&serve, dlsym(bridge, "clublas_serve"), __ATOMIC_RELEASE);
   return SUCCESS;
 }
 
+int python_start(struct reply *reply) {
+  if (failure.status)
+    *reply = failure;
+  else if (start(reply) && !(reply->flags & REENTERED))
+    failure = *reply;
+  return reply->status;
+}
+
 void python_serve(struct call *call) {
-  if (failure.status) {
-    call->reply = failure;
-  } else if (!serve && start(&call->reply)) {
-    if (!(call->reply.flags & REENTERED)) failure = call->reply;
-  } else if (!python_is_alive()) {
+  if (!python_is_alive()) {
     refuse(&call->reply, NOT_INITIALIZED, "the process's Python has been finalised; call clublas before that");
   } else {
     /* cffi returns 0 when Python raises, so 1 means done. */

@@ -1,11 +1,10 @@
-/* Messages, and what becomes of the process after a failure. */
-#include "core.h"
+/* Messages, and whose XERBLA gets an illegal argument. */
+#include "report.h"
 
 #include <dlfcn.h>
 #include <link.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 int refuse(struct reply *reply, int status, const char *format, ...) {
@@ -31,24 +30,6 @@ void clublas_core_say(const char *format, ...) {
 
 void clublas_core_report(const struct call *call) {
   clublas_core_say("%s: %s", call->request.routine, call->reply.message);
-}
-
-void clublas_core_fail(const struct call *call) {
-  static pid_t stopping;
-  static __thread int stopping_here;
-  if (settings()->keep_going || stopping_here) { /* an exit handler may call us while we stop */
-    clublas_core_report(call);
-    return;
-  }
-  /* Threads that fail together give one line and one exit. */
-  if (__atomic_exchange_n(&stopping, getpid(), __ATOMIC_SEQ_CST) == getpid()) {
-    for (int second = 0; second < 30; second++) sleep(1);
-    _exit(1); /* an exit handler is waiting for this thread */
-  }
-  stopping_here = 1;
-  clublas_core_report(call);
-  prepare_to_exit();
-  exit(1);
 }
 
 int *clublas_core_last_error(void) {

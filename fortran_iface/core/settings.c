@@ -1,5 +1,8 @@
 /* The variables that must work without Python. */
-#include "core.h"
+#include "settings.h"
+
+#include "profile.h"
+#include "report.h"
 
 #include <pthread.h>
 #include <stdio.h>

@@ -20,8 +20,10 @@ class Failure(Exception):
     """A call cannot be carried out. The message names the cause and the remedy.
 
     `argument` is the position of the argument at fault; `short` says that its memory is too small.
-    `code` is an OpenCL status, for the interfaces that return those.
+    `code` is an OpenCL status, for the interfaces that return those. `touched` says that a host array may have changed.
     """
+
+    touched = False
 
     def __init__(self, status: Status, message: str, argument: int = 0, short: bool = False, code: int = 0) -> None:
         super().__init__(message)
@@ -33,3 +35,11 @@ class SetupError(Failure):
 
     def __init__(self, message: str) -> None:
         super().__init__(Status.NOT_INITIALIZED, message)
+
+
+class TooLate(SetupError):
+    def __init__(self, kernel: str) -> None:
+        super().__init__(
+            f"kernel {kernel} cannot be built now: the program is exiting, and the driver's compiler has shut down; "
+            "make such a call once before the exit, or register the exit handler after the last first call"
+        )

@@ -26,3 +26,8 @@ PRECISIONS = {
     "c": Precision("c", 8, True, False, "complex64"),
     "z": Precision("z", 16, True, True, "complex128"),
 }
+
+
+def record(size: int) -> Precision:
+    """The element type of workspace that holds a kernel's own structs or integers."""
+    return Precision("", size, False, False, f"V{size}")

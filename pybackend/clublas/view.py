@@ -2,10 +2,11 @@
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from clublas.integers import lesser
 from clublas.precision import Precision
 
 if TYPE_CHECKING:
-    from clublas.runtime.lane import Lane
+    from clublas.planning.plan import Plan
 
 CONJUGATE, UNIT, SYMMETRIC, HERMITIAN = 1, 2, 4, 8
 MIRRORED = SYMMETRIC | HERMITIAN
@@ -16,7 +17,7 @@ class View(NamedTuple):
     """Element (i, j) is stored at offset + i rs + j cs + (qr i(i+1) + qc j(j+1)) / 2, where -ku <= i - j <= kl.
 
     Outside that band it is zero or, in a mirrored view, comes from (j, i). A vector is one column.
-    The first KERNEL_FIELDS fields are the View of kernels/common.fypp.
+    The first KERNEL_FIELDS fields are the View of kernels/common/common.fypp.
     """
 
     offset: int
@@ -31,8 +32,8 @@ class View(NamedTuple):
     flags: int
     stride: int  # from one matrix of a batch to the next
     precision: Precision
-    lane: "Lane"
-    data: Any  # an OpenCL buffer, a host address, or None for an operand that the call never touches
+    plan: "Plan"
+    data: Any  # a buffer (runtime/commands.py), or the address of a large host array
     batch: int = 1
     offsets: Any = None  # where each member of a listed batch starts, in place of a stride
 
@@ -106,7 +107,7 @@ class View(NamedTuple):
         """A structured square cut at `at`: both diagonal blocks, the stored part between them, and its (i, j)."""
         rest = self.rows - at
         reach = self.kl if self.is_lower else self.ku
-        before, after = min(at, reach), min(rest, reach)
+        before, after = lesser(at, reach), lesser(rest, reach)
         i, j, rows, cols = (at, at - before, after, before) if self.is_lower else (at - before, at, before, after)
         return self.block(0, 0, at, at), self.block(at, at, rest, rest), self.block(i, j, rows, cols), i, j
 
@@ -118,6 +119,6 @@ class View(NamedTuple):
 _new = tuple.__new__
 
 
-def dense(lane: "Lane", precision: Precision, data: Any, rows: int, cols: int = 1, ld: int | None = None) -> View:
+def dense(plan: "Plan", precision: Precision, data: Any, rows: int, cols: int = 1) -> View:
     """A column-major matrix at the start of `data`."""
-    return _new(View, (0, rows, cols, 1, ld or rows, 0, 0, rows, cols, 0, 0, precision, lane, data, 1, None))
+    return _new(View, (0, rows, cols, 1, rows, 0, 0, rows, cols, 0, 0, precision, plan, data, 1, None))

@@ -42,8 +42,8 @@ def test_thunking_mode(limit, p, family):
 @pytest.mark.parametrize(("p", "width"), [("z", 16), ("c", 64), ("d", 64)])
 def test_other_vector_widths(p, width):
     """As on Arm and with AVX-512."""
-    with running_as("cpu") as session:
-        session.lane.programs.vector_bytes, session.lane.programs._kernels = width, {}
+    with running_as("cpu") as stream:
+        stream.device.vector_bytes, stream.device._kernels = width, {}
         for family in ("axpy", "nrm2", "iamax", "gemv", "trsm", "syr2" if p == "d" else "her2"):
             for make in makers(p, family, 6):
                 assert_agrees(DeviceMode(offset=1), reference(), *case(make, family))

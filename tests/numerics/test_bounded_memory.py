@@ -4,10 +4,11 @@ import numpy as np
 import pyopencl as cl
 import pytest
 
+from clublas.planning.symbolic import value_of
 from support.cases import LEVEL_3, Maker, assert_agrees, case, families
-from support.libraries import DeviceMode, clublas, kinds, reference, running_as
+from support.libraries import DeviceMode, clublas, kinds, plans_made, reference, running_as
 
-SMALL_CHUNKS = {"threads": 3, "chunk": 4096}
+SMALL_CHUNKS = {"threads": 3, "chunk": 4096, "small": 4096}
 
 
 def operand_bytes(arguments):
@@ -19,9 +20,9 @@ def test_level_3_streams_under_a_tenth_of_its_operands(p, family):
     for seed in range(5):
         name, arguments, _ = case(Maker(p, seed, smallest=200), family)
         limit = operand_bytes(arguments) // 10
-        with running_as(kinds()[0], limit, transfer=SMALL_CHUNKS) as session:
+        with running_as(kinds()[0], limit, transfer=SMALL_CHUNKS) as stream:
             assert_agrees(clublas("thunking"), reference(), name, arguments)
-            assert session.lane.memory.used <= limit
+            assert stream.device.memory.used <= limit
 
 
 @pytest.mark.parametrize("family", ["trsm", "symm"])
@@ -57,25 +58,27 @@ def test_thin_operands_need_no_more_than_their_size():
         assert clublas("thunking")("dnrm2", 10**6, np.ones(1), 0, result=np.float64) == 1000
 
 
-def test_only_what_is_read_and_written_is_moved():
+@pytest.mark.parametrize(("small", "expected"), [(0, [1.5, 2]), (1 << 22, [2, 3])])
+def test_only_what_is_read_and_written_is_moved(small, expected):
+    """A small triangle travels in its square, as one command."""
     n, moved = 256, []
     a, c = np.ones(n * n), np.ones(n * n)
-    with running_as(kinds()[0], 1 << 30, transfer=SMALL_CHUNKS) as session:
+    with running_as(kinds()[0], 1 << 30, transfer=SMALL_CHUNKS | {"small": small}), plans_made() as plans:
         for beta in np.array([0.0, 1.0]):
             clublas("thunking")("dsyrk", "L", "N", n, n, np.float64(1), a, n, beta, c, n)
-            moved.append(session.mover.bytes_moved / a.nbytes)
-    assert moved == pytest.approx([1.5, 2], abs=0.02)
+            moved.append(value_of(plans[-1].bytes_moved) / a.nbytes)
+    assert moved == pytest.approx(expected, abs=0.02)
 
 
 @pytest.mark.parametrize("family", [family for family in families("c") if family.endswith(("mv", "sv", "hemm"))])
 @pytest.mark.parametrize("kind", kinds())
 def test_a_matrix_too_large_for_the_workspace_is_cut_up(kind, family):
     small_solves = {"order": 64}
-    with running_as(kind, solve=small_solves) as session:
-        session.lane.memory.workspace = 4096
+    with running_as(kind, solve=small_solves) as stream:
+        stream.device.memory.workspace = 4096
         for seed in range(5):
             assert_agrees(DeviceMode(0), reference(), *case(Maker("c", seed, smallest=100), family))
-        assert session.lane.memory.used <= 3 * 4096
+        assert stream.device.memory.used <= 3 * 4096
 
 
 @pytest.mark.parametrize("size", [1, 8, 12, 16])

@@ -5,9 +5,10 @@ from itertools import product
 import numpy as np
 import pytest
 
+from clublas.planning.symbolic import value_of
 from clublas.runtime import tuning
 from support.cases import Maker, assert_agrees, case, gemm
-from support.libraries import DeviceMode, kinds, reference, running_as
+from support.libraries import DeviceMode, kinds, plans_made, reference, running_as
 
 # Each is a kernel of its own. A GPU runs them all; the two for a CPU read each operand both ways, aligned and not.
 ALIGNED, ODD = (0, 4), (1, 1)
@@ -19,6 +20,10 @@ TILES = [
     for tile in tuning.built_in(kind)["gemm"][p].get("tiles", [])
     for deep in {False, "deep" in tuning.built_in(kind)["gemm"][p]}
 ]
+
+
+def tilings(plans):
+    return [tiling for plan in plans for tiling in plan.choices.values()]
 
 
 @pytest.mark.parametrize(("kind", "p", "tile", "deep"), TILES)
@@ -48,11 +53,11 @@ def test_packed_blocks(p):
 @pytest.mark.parametrize("kind", kinds())
 def test_a_deep_product_is_split_and_gives_the_same_bits_each_time(kind, p):
     make = Maker(p, 3)
-    with running_as(kind) as session:
-        session.lane.programs.units = 4
+    with running_as(kind) as stream, plans_made() as plans:
+        stream.device.units = 4
         arguments = gemm(make, "C", "N", 21, 30, 5000, *make.numbers(2))
         assert_agrees(DeviceMode(0), reference(), p + "gemm", arguments)
-        assert [plan.splits > 1 for plan in session.lane.programs.plans.values()] == [True]
+        assert [value_of(tiling.splits) > 1 for tiling in tilings(plans)] == [True]
         results = [arguments[-2].copy() for _ in range(2)]
         for c in results:
             DeviceMode(0)(p + "gemm", *arguments[:-2], c, arguments[-1])
@@ -66,10 +71,10 @@ def test_a_deep_product_is_split_and_gives_the_same_bits_each_time(kind, p):
 
 def test_tiles_beyond_the_last_full_round_get_a_launch_of_their_own():
     make, tile = Maker("d", 4), tuning.built_in("gpu")["gemm"]["d"]["tiles"][-1] | {"resident": 1}
-    with running_as("gpu", gemm={"tiles": [tile]}) as session:
-        session.lane.programs.units = 9
+    with running_as("gpu", gemm={"tiles": [tile]}) as stream, plans_made() as plans:
+        stream.device.units = 9
         assert_agrees(DeviceMode(0), reference(), "dgemm", gemm(make, "N", "N", 90, 600, 1030, *make.numbers(2)))
-        assert next(iter(session.lane.programs.plans.values())).corner == (64, 512)
+        assert tuple(map(value_of, tilings(plans)[0].corner)) == (64, 512)
 
 
 @pytest.mark.parametrize("kind", kinds())

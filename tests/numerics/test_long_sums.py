@@ -22,9 +22,9 @@ def test_sums_of_equal_terms(p, kind, width):
     def check(value, exact):
         assert abs(value - exact) <= 6 * np.finfo(real).eps * exact, (n, step)
 
-    with running_as(kind, reduce={"groups_per_unit": 1}) as session:
+    with running_as(kind, reduce={"groups_per_unit": 1}) as stream:
         if width:
-            session.lane.programs.vector_bytes, session.lane.programs._kernels = width, {}
+            stream.device.vector_bytes, stream.device._kernels = width, {}
         for n, step in (4096, 1), (90_000, 1), (3_000_001, 1), (1_000_001, -2):
             for size in huge, tiny, 0.1:
                 x, term = np.full(n * abs(step), size, DTYPES[p]), np.longdouble(real(size))

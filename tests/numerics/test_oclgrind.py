@@ -34,8 +34,8 @@ def main(kind):
 
     print(device().name)
     alone = {"relay": False}  # work-groups that hand results on are beyond OpenCL 1.2; only NVIDIA's entry has them
-    with running_as(kind, solve=alone, reduce=alone, matvec_direct={"longest": 36}) as session:
-        session.lane.programs.units = 2
+    with running_as(kind, solve=alone, reduce=alone, matvec_direct={"longest": 36}) as stream:
+        stream.device.units = 2
         blas, make = DeviceMode(1), Maker("c", 0)
         for family in ["gemm", "trsv"] if kind == "sm_90" else FAMILIES.split():
             small = (33, 34) if family in ("gemm", "herk", "hemm", "trmm", "trsm") else (66, 70)
@@ -50,7 +50,7 @@ def main(kind):
             ["N", 9, 5, make.dtype(2), *make.matrix(9, 5), *make.vector(5), make.dtype(0), *make.vector(9)],
         )
         assert_agrees(blas, reference(), "scasum", [33_000, make.numbers(33_000), 1], make.real)
-        print(*sorted({key[0] for key in session.lane.programs._kernels}))
+        print(*sorted({key[0] for key in stream.device._kernels}))
 
 
 if __name__ == "__main__":

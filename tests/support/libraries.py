@@ -1,19 +1,22 @@
 """The reference BLAS and clublas's two cublas_* modes, called in this process with NumPy arguments."""
 
-import copy
 import ctypes
 import os
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pyopencl as cl
 
 from clublas.build import libraries
 from clublas.build.variants import Variant
-from clublas.runtime import selection, session, tuning
-from clublas.runtime.programs import Programs
+from clublas.planning.plan import Plan
+from clublas.runtime import selection, tuning
+from clublas.runtime.device import Device
+from clublas.runtime.handle import legacy
+from clublas.runtime.stream import Stream
 from clublas.settings import home
 
 DTYPES = {"s": np.float32, "d": np.float64, "c": np.complex64, "z": np.complex128}
@@ -104,20 +107,51 @@ def kinds():
 
 
 @cache
-def _programs(kind):
-    return Programs(cl.Context([device()]), device(), tuning.built_in(kind))
+def _context_and_kernels(kind):
+    return cl.Context([device()]), {}
+
+
+def new_stream(kind, limit=None, **sections):
+    """With the kernels of `kind`, under a memory `limit`, with some tuning parameters replaced."""
+    context, kernels = _context_and_kernels(kind)
+    ours = Device(context, device(), limit, tuning.built_in(kind))
+    ours._kernels = kernels
+    for section, changes in sections.items():
+        for parameters in ours.tuning[section].values():
+            parameters |= changes
+    return Stream(ours)
 
 
 @contextmanager
-def running_as(kind, limit=None, **sections):
-    """Calls in here use the kernels of `kind`, under a memory `limit`, with some tuning parameters replaced."""
-    programs = copy.copy(_programs(kind))  # shares the compiled kernels
-    programs.plans, programs.tuning = {}, tuning.built_in(kind)
-    for section, changes in sections.items():
-        for parameters in programs.tuning[section].values():
-            parameters |= changes
-    before, session.active = session.active, session.Session(programs, limit)
+def running_on(stream, replays=True):
+    """Calls in here use `stream`. Plans are made anew, so its device may be changed until the first call."""
+    before, legacy.started = legacy.started, stream
+    if before:
+        before.close()
+    if replays:
+        stream.open()
     try:
-        yield session.active
+        yield stream
     finally:
-        session.active = before
+        stream.close()
+        stream.finish()
+        legacy.started = before
+        if before:
+            before.open()
+
+
+def running_as(kind, limit=None, **sections):
+    return running_on(new_stream(kind, limit, **sections))
+
+
+@contextmanager
+def plans_made():
+    """The plans that Python makes in here. A call that the core replays makes none."""
+    plans, start = [], Plan.__init__
+
+    def noting(plan, *arguments):
+        start(plan, *arguments)
+        plans.append(plan)
+
+    with mock.patch.object(Plan, "__init__", noting):
+        yield plans

@@ -16,8 +16,9 @@ from clublas.build import libraries
 from clublas.build.signatures import Signature
 from clublas.build.variants import Variant
 from clublas.errors import Failure, Status
+from clublas.planning.plan import Plan
 from clublas.precision import Precision
-from clublas.runtime import session
+from clublas.runtime.handle import legacy
 from clublas.runtime.tuning import Parameters
 from clublas.spec.table import Routine, routines
 
@@ -117,17 +118,30 @@ class Clublas(Engine):
         return f"cublas_{routine.name}_"
 
 
+def planned(planner: Callable[[Plan], object]) -> Bound:
+    """Runs the commands that `planner` adds, from Python."""
+    plan = Plan(legacy)
+    planner(plan)
+    commands, needs = plan.commands, plan.needs
+
+    def run() -> None:
+        plan.commands, plan.needs = commands, needs
+        plan.run()
+
+    return run
+
+
 @contextmanager
 def gemm_parameters(letter: str, parameters: Parameters) -> Iterator[None]:
     """clublas multiplies with these in here."""
-    lane = session.current().lane
-    table = lane.programs.tuning["gemm"]
+    stream = legacy.stream
+    table = stream.device.tuning["gemm"]
     before = table[letter]
 
     def switch(entry: Parameters) -> None:
         table[letter] = entry
-        lane.programs.plans.clear()
-        lane.memory.replays.clear()
+        stream.close()  # which drops its plans
+        stream.open()
 
     switch(parameters)
     try:
@@ -144,7 +158,7 @@ class Cublas(Engine):
     def __init__(self) -> None:
         toolkit = os.environ.get("CUDA_HOME", "/usr/local/cuda")
         self.library = _first_library(f"{toolkit}/lib64/libcublas.so", *(f"libcublas.so.{v}" for v in (13, 12, 11)))
-        if "NVIDIA" not in session.current().lane.programs.device.vendor or self.library.cublasInit():
+        if "NVIDIA" not in legacy.stream.device.opencl.vendor or self.library.cublasInit():
             raise Unsupported
         self._handle = ctypes.c_void_p()
 
@@ -160,14 +174,14 @@ class Cublas(Engine):
         # Only the newer interface has this: a handle first, options as numbers, scalars by address, wide strides.
         if not self._handle:
             self.library.cublasCreate_v2(ctypes.byref(self._handle))
-        legacy: Any = super().bind(name, *values)
+        older: Any = super().bind(name, *values)
         changes: dict[str, Callable[[Any], Any]] = {
             "option": lambda letter: "NTC".index(letter.value.decode()),
             "scalar": ctypes.byref,
             "stride": lambda stride: ctypes.c_longlong(stride.value),
         }
-        pairs = zip(routines()[name].arguments, legacy.args, strict=True)
-        return partial(legacy.func, self._handle, *(changes[a.kind](v) if a.kind in changes else v for a, v in pairs))
+        pairs = zip(routines()[name].arguments, older.args, strict=True)
+        return partial(older.func, self._handle, *(changes[a.kind](v) if a.kind in changes else v for a, v in pairs))
 
 
 class HostBlas(Engine):
@@ -202,7 +216,7 @@ class Clblast(Engine):
 
     def __init__(self, name: str = "CLBlast", library: str | None = None) -> None:
         self.name, self.library = name, ctypes.CDLL(library) if library else _first_library("libclblast.so.1")
-        self._context = cl.Context([session.current().lane.programs.device])
+        self._context = cl.Context([legacy.stream.device.opencl])
         self._queue = cl.CommandQueue(self._context)
         self._result = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, 16)
 

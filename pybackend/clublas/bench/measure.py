@@ -11,7 +11,8 @@ import numpy as np
 
 from clublas.bench.engines import Bound, Engine, HostBlas, Unsupported, gemm_parameters
 from clublas.bench.suite import C, Data, Pool, Row
-from clublas.runtime import selection, session, tuning
+from clublas.runtime import selection, tuning
+from clublas.runtime.handle import legacy
 from clublas.spec.table import routines
 
 ROUNDS, ROUND_SECONDS = 3, 0.02
@@ -84,7 +85,7 @@ def measure(row: Row, libraries: list[Loaded]) -> Result:
     result = Result(row.name, precision.letter, row.work, row.unit, row.in_suite)
     portable = gemm_parameters(precision.letter, tuning.built_in("gpu")["gemm"][precision.letter])
     runs = []
-    on_cpu = selection.is_cpu(session.current().lane.programs.device)
+    on_cpu = selection.is_cpu(legacy.stream.device.opencl)
     with portable if row.via == "portable" else nullcontext():
         for library in libraries:
             name = library.engine.name

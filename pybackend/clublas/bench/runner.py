@@ -9,7 +9,8 @@ from clublas.bench.measure import Result, loaded, measure
 from clublas.bench.report import progress
 from clublas.bench.suite import Data, Row, Rows
 from clublas.precision import PRECISIONS
-from clublas.runtime import selection, session
+from clublas.runtime import selection
+from clublas.runtime.handle import legacy
 
 
 def _is_fair(row: Row, engine: Engine, on_cpu: bool) -> bool:
@@ -20,7 +21,7 @@ def _is_fair(row: Row, engine: Engine, on_cpu: bool) -> bool:
 
 
 def run(ours: Engine, peers: list[Engine], letters: str, n: int, wanted: Callable[[Row], bool]) -> Iterator[Result]:
-    on_cpu = selection.is_cpu(session.current().lane.programs.device)
+    on_cpu = selection.is_cpu(legacy.stream.device.opencl)
     for done, letter in enumerate(letters):
         data = Data(PRECISIONS[letter], n)
         rows = [row for row in Rows(data).all() if wanted(row) and not (on_cpu and row.via == "portable")]

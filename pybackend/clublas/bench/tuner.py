@@ -2,20 +2,22 @@
 
 import time
 from collections.abc import Iterator
-from functools import partial
 from itertools import product
 from math import ceil
 
 import numpy as np
 import pyopencl as cl
 
-from clublas.bench.engines import Array, gemm_parameters
+from clublas.bench.engines import Array, gemm_parameters, planned
 from clublas.bench.measure import TOLERANCE, timed
 from clublas.bench.report import progress
 from clublas.errors import Failure
 from clublas.planning import gemm
+from clublas.planning.plan import Plan
 from clublas.precision import Precision
-from clublas.runtime import selection, session, tuning
+from clublas.runtime import selection, tuning
+from clublas.runtime.faults import Fault
+from clublas.runtime.handle import legacy
 from clublas.runtime.tuning import Parameters
 from clublas.view import View, dense
 
@@ -36,23 +38,25 @@ def neighbours(letter: str, shape: Parameters) -> Iterator[Parameters]:
             yield shape | step
 
 
-def _on_device(precision: Precision, rows: int, cols: int) -> tuple[Array, View]:
-    lane, parts = session.current().lane, np.random.default_rng(rows + cols).uniform(-1, 1, (2, cols, rows))
+def _on_device(plan: Plan, precision: Precision, rows: int, cols: int) -> tuple[Array, View]:
+    parts = np.random.default_rng(rows + cols).uniform(-1, 1, (2, cols, rows))
     values = (parts[0] + 1j * parts[1] if precision.is_complex else parts[0]).astype(precision.dtype)
-    return values.T, dense(lane, precision, lane.constant(values), rows, cols)
+    return values.T, dense(plan, precision, plan.device.memory.holding(values), rows, cols)
 
 
 def is_correct(precision: Precision) -> bool:
     """Whole results against NumPy, for each pair of layouts, aligned and not, across tile edges."""
     for (m, n, k), flip_a, flip_b in product(((276, 268, 300), (277, 269, 301)), (False, True), (False, True)):
+        plan = Plan(legacy)
         (a, a_view), (b, b_view) = (
-            _on_device(precision, *(shape[::-1] if flip else shape))
+            _on_device(plan, precision, *(shape[::-1] if flip else shape))
             for shape, flip in (((m, k), flip_a), ((k, n), flip_b))
         )
-        c, c_view = _on_device(precision, m, n)
+        c, c_view = _on_device(plan, precision, m, n)
         want = (a.T if flip_a else a).astype(complex) @ (b.T if flip_b else b) + c / 2
         gemm.product(1, a_view.T if flip_a else a_view, b_view.T if flip_b else b_view, 0.5, c_view)
-        cl.enqueue_copy(c_view.lane.queue, c.T, c_view.data)
+        plan.run()
+        cl.enqueue_copy(plan.stream.queue, c.T, c_view.data)
         if not np.abs(c - want).max() <= TOLERANCE * np.finfo(precision.dtype).eps:
             return False
     return True
@@ -69,13 +73,17 @@ def is_correct_at_any_depth(precision: Precision, entry: Parameters) -> bool:
 
 def search(precision: Precision, n: int, seconds: float) -> tuple[Parameters, float, float]:
     """The best shape found, its flops per second, and those of the shape that the search began from."""
-    lane, letter, start = session.current().lane, precision.letter, time.monotonic()
-    entry = lane.programs.tuning["gemm"][letter]
+    stream, letter, start = legacy.stream, precision.letter, time.monotonic()
+    entry = stream.device.tuning["gemm"][letter]
     first = entry.get("tiles", [entry])[0]
     best = {"kernel": entry["kernel"]} | {name: first[name] for name in tuning.SHAPES[entry["kernel"]]}
-    a, c = _on_device(precision, n, n)[1], _on_device(precision, n, n)[1]
-    multiply, flops = partial(gemm.product, 1, a, a, 0, c), (8.0 if precision.is_complex else 2.0) * n**3
-    is_gpu = not selection.is_cpu(lane.programs.device)
+    a, c = (_on_device(Plan(legacy), precision, n, n)[1] for _ in "ac")
+    flops = (8.0 if precision.is_complex else 2.0) * n**3
+
+    def product_in(plan: Plan) -> None:
+        gemm.product(1, a._replace(plan=plan), a._replace(plan=plan), 0, c._replace(plan=plan))
+
+    is_gpu = not selection.is_cpu(stream.device.opencl)
 
     def rate(shape: Parameters, to_beat: float | None) -> float:
         """0 for a shape that does not build, loses, or computes wrongly."""
@@ -83,13 +91,14 @@ def search(precision: Precision, n: int, seconds: float) -> tuple[Parameters, fl
         alone |= {"tiles": alone["tiles"][:1]} if "tiles" in alone else {}
         with gemm_parameters(letter, alone):
             try:
-                once = min(timed(multiply, lane.finish, 1) for _ in range(5))
+                multiply = planned(product_in)
+                once = min(timed(multiply, stream.finish, 1) for _ in range(5))
                 if is_gpu and flops / once > CLOSE * (to_beat or 0):
-                    once = timed(multiply, lane.finish, ceil(SUSTAINED / once))
+                    once = timed(multiply, stream.finish, ceil(SUSTAINED / once))
                 if to_beat is None or (flops / once > to_beat and is_correct_at_any_depth(precision, alone)):
                     return flops / once
                 return 0
-            except (Failure, cl.Error):
+            except (Failure, Fault, cl.Error):
                 return 0
 
     initial = best_rate = rate(best, None)

@@ -1,15 +1,17 @@
 """Turns a request's words into checked values and views. The table is read once per routine."""
 
 import ctypes
-import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from clublas.errors import Failure, Status
-from clublas.frontends.protocol import HEAD, Arrays, Head
-from clublas.runtime.lane import Lane
+from clublas.frontends.protocol import Arrays, Head
+from clublas.integers import fixed, greater, lesser
+from clublas.planning import staging
+from clublas.planning.plan import Plan
+from clublas.scalar import Scalar
 from clublas.spec.table import Argument, Extent, Routine
 from clublas.view import HERMITIAN, SYMMETRIC, UNIT, View
 
@@ -31,6 +33,17 @@ class Operand(NamedTuple):
     offset: int
     is_read: bool
 
+    @property
+    def end(self) -> int:
+        """The address after its last element."""
+        return self.handle + self.span * self.view.precision.size
+
+    def packing(self) -> staging.Packing:
+        if self.argument.storage == "packed":
+            return staging.packed_run(self.view, self.handle, self.span)
+        packers = {"full": staging.packed_matrix, "band": staging.packed_band, "vector": staging.packed_vector}
+        return packers[self.argument.storage](self.view, self.handle)
+
 
 def illegal(argument: Argument, value: object, rule: str) -> Failure:
     message = f"parameter {argument.position} ({argument.name} = {value}) is illegal: it must be {rule}"
@@ -39,7 +52,7 @@ def illegal(argument: Argument, value: object, rule: str) -> Failure:
 
 def extent(size: Extent, values: Values) -> int:
     first = size.option is None or values[size.option] == FIRST_LETTERS.get(size.option, "N")
-    return max(0, int(values[size.first if first else size.second]))
+    return greater(0, values[size.first if first else size.second])
 
 
 def host_numbers(address: int, dtype: str, count: int) -> Any:
@@ -48,28 +61,15 @@ def host_numbers(address: int, dtype: str, count: int) -> Any:
 
 class Decoder:
     def __init__(self, routine: Routine, head: Head) -> None:
-        self.routine = routine
+        self.routine, self.head = routine, head
         self.is_row_major = head.layout == "R"
         self.is_strict = head.arrays == Arrays.BUFFERS  # clBLAS and CLBlast refuse empty sizes and zero increments
         self.is_listed = "alphas" in routine
         self.arrays = [argument for argument in routine.arguments if argument.kind == "array"]
-        self._names: list[str] = []
-        formats = [f"{HEAD.size}x"]
+        self._starts, start = [], 0  # each argument's first word
         for argument in routine.arguments:
-            name, kind = argument.name, argument.kind
-            if kind == "scalar":
-                self._names += name, f"{name}.imag"
-                formats.append("dd" if argument.precision.is_double else "f4xf4x")
-            elif kind in ("array", "small"):
-                self._names += name, f"{name}.offset"
-                formats.append("QQ")
-            else:
-                self._names.append(name)
-                formats.append({"option": "B7x", "address": "Q"}.get(kind, "q"))
-        self.formats = list(zip(formats, [False, *(a.kind == "scalar" for a in routine.arguments)], strict=True))
-        self.words = struct.Struct("".join(formats))
-        self._options = [a.name for a in routine.arguments if a.kind == "option"]
-        self._complex = [a.name for a in routine.arguments if a.kind == "scalar" and a.precision.is_complex]
+            self._starts.append((argument, start))
+            start += 2 if argument.kind in ("scalar", "array", "small") else 1
         self._checks = [(a, check) for a in routine.arguments if routine.level and (check := self._check_for(a))]
 
     def _check_for(self, argument: Argument) -> Callable[[Any, Values], str | None] | None:
@@ -90,27 +90,37 @@ class Decoder:
             return lambda value, values: None if value >= (ld := self._least_ld(array, values)) else f"at least {ld}"
         if kind == "stride":
             is_output = self.routine[argument.name[6:]].intent != "in"
-            return lambda value, values: None if value >= (is_output and values["batch"] > 1) else "positive"
+            return lambda value, values: None if value >= int(is_output and values["batch"] > 1) else "positive"
         return None
 
     def _least_ld(self, array: Argument, values: Values) -> int:
         if array.storage == "band":
-            return int(1 + (values["k"] if "k" in values else values["kl"] + values["ku"]))
-        return max(1, extent(array.shape[self.is_row_major], values))
+            return greater(1, 1 + (values["k"] if "k" in values else values["kl"] + values["ku"]))
+        return greater(1, extent(array.shape[self.is_row_major], values))
 
-    def values(self, request: bytes) -> Values:
+    def has_wide_integer(self, words: Sequence[int]) -> bool:
+        kinds = ("size", "leading", "increment")
+        return any(argument.kind in kinds and not -(1 << 31) <= words[at] < 1 << 31 for argument, at in self._starts)
+
+    def values(self, words: Sequence[int]) -> Values:
         """The arguments by name. The first illegal one is refused, as netlib's routines do."""
-        values = dict(zip(self._names, self.words.unpack_from(request), strict=True))
-        for name in self._options:
-            values[name] = LETTERS[values[name]]
-        for name in self._complex:
-            values[name] = complex(values[name], values[f"{name}.imag"])
+        values: Values = {}
+        for argument, at in self._starts:
+            name, kind, word = argument.name, argument.kind, words[at]
+            if kind == "option":
+                values[name] = LETTERS[fixed(word & 0xFF)]
+            elif kind == "scalar":
+                values[name] = Scalar(argument.precision, word, words[at + 1] if argument.precision.is_complex else 0)
+            else:
+                values[name] = word
+            if kind in ("array", "small"):
+                values[f"{name}.offset"] = words[at + 1]
         for argument, check in self._checks:
             if rule := check(values[argument.name], values):
                 raise illegal(argument, repr(values[argument.name]), rule)
         return values
 
-    def operand(self, array: Argument, values: Values, lane: Lane) -> Operand:
+    def operand(self, array: Argument, values: Values, plan: Plan) -> Operand:
         name = array.name
         if array.storage == "vector":
             n, step = extent(array.shape[0], values), values[f"inc{name}"]
@@ -125,11 +135,12 @@ class Decoder:
         stride, batch = values.get(f"stride{name}", 0), values.get("batch", 1)
         offset, offsets = values[f"{name}.offset"], None
         if self.is_listed:
+            plan.decline()
             if not offset:
                 raise Failure(Status.INVALID_VALUE, f"the offsets of {name} are a null pointer")
             offset, offsets = 0, host_numbers(offset, "uint64", batch)
             span += int(offsets.max())
-        view = tuple.__new__(View, (*place, stride, array.precision, lane, None, batch, offsets))
+        view = tuple.__new__(View, (*place, stride, array.precision, plan, None, batch, offsets))
         is_overwritten = values.get("beta") == 0 and not self.routine.result
         is_read = array.intent == "in" or (array.intent == "inout" and not is_overwritten)
         return Operand(array, view, span and batch and span + (batch - 1) * stride, values[name], offset, is_read)
@@ -148,8 +159,8 @@ class Decoder:
         if array.storage == "packed":
             offset, cs, qc, span = 0, 0 if ku else n, 1 if ku else -1, n * (n + 1) // 2
         elif array.storage == "band":
-            ld, last = values[f"ld{array.name}"], min(n - 1, m - 1 + ku)
-            offset, cs, qc, span = ku, ld - 1, 0, last * (ld - 1) + ku + min(m - 1, last + kl) + 1
+            ld, last = values[f"ld{array.name}"], lesser(n - 1, m - 1 + ku)
+            offset, cs, qc, span = ku, ld - 1, 0, last * (ld - 1) + ku + lesser(m - 1, last + kl) + 1
         else:
             offset, cs, qc = 0, values[f"ld{array.name}"], 0
             span = (n - 1) * cs + m

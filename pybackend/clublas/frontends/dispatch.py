@@ -2,94 +2,130 @@
 
 import atexit
 import os
-from collections.abc import Callable
+import struct
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
-
-import pyopencl as cl
+from typing import NamedTuple
 
 from clublas.errors import Failure, SetupError, Status
-from clublas.frontends import callers_queue, helpers, own_device, protocol
+from clublas.frontends import callers_queue, helpers, protocol
 from clublas.frontends.decode import Decoder
-from clublas.frontends.protocol import HEAD, Arrays, Head
+from clublas.frontends.device_pointers import DevicePointers
+from clublas.frontends.host_arrays import HostArrays
+from clublas.frontends.perform import perform
+from clublas.frontends.protocol import HEAD, Arrays, Head, Request
 from clublas.frontends.routine import Call
-from clublas.runtime import session
+from clublas.planning.plan import Plan
+from clublas.runtime import borrowed, core
+from clublas.runtime.commands import Kind
+from clublas.runtime.faults import DriverError, Fault, earlier_fault, explained
+from clublas.runtime.handle import legacy
 from clublas.spec.table import routines
 
-OUT_OF_MEMORY = (cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE, cl.status_code.OUT_OF_HOST_MEMORY)
 OPTIONAL = ("init", "shutdown", "alloc", "free")  # the program may ignore their failures
+WIDTH_HINT = (
+    ". An integer argument is beyond 4 bytes: if the program passes 4-byte integers, link without --integer-bytes 8"
+)
 
 
-def _at_exit(request: bytes) -> bytes:
-    if session.active:
-        session.active.lane.finish()
+class Handler(NamedTuple):
+    serve: Callable[[Request], bytes]
+    minds_faults: bool = False  # whether a fault that nobody has reported yet stops it
+    decoder: Decoder | None = None
+
+
+def _attach(request: Request) -> bytes:
+    plan_version, *services = request.arguments
+    core.attach(plan_version, services)
+    return protocol.success(flags=0)
+
+
+def _failed(request: Request) -> bytes:
+    """A command failed while the core replayed a plan."""
+    code, kind, *name = request.arguments
+    if legacy.started and HEAD.unpack_from(request.raw)[1] != Arrays.BUFFERS:
+        legacy.stream.shared.fault = 0
+    routine = struct.pack("4q", *name).rstrip(b"\0").decode()
+    raise explained(Fault(code, Kind(kind)), in_transfer=routine in helpers.TRANSFERS)
+
+
+def _at_exit(request: Request | None = None) -> bytes:
+    if legacy.started:
+        legacy.stream.finish()
     return protocol.DONE
 
 
 @atexit.register
 def _before_python_ends(process: int = os.getpid()) -> None:
-    """Only a Python that is the program's own gets here, and it ends before C's exit handlers run."""
-    if os.getpid() == process:
-        with suppress(cl.Error):
-            _at_exit(b"")
+    """Only a Python that is the program's own gets here. A core that has attached does this itself."""
+    if os.getpid() == process and not core.services:
+        with suppress(Fault):
+            _at_exit()
 
 
-def _release_contexts(request: bytes) -> bytes:
-    callers_queue.release_contexts()
+def _release_contexts(request: Request) -> bytes:
+    borrowed.release_all()
     return protocol.success(flags=0)
 
 
+OWN = {
+    "attach": Handler(_attach),
+    "failed": Handler(_failed),
+    "exit": Handler(_at_exit, minds_faults=True),
+    "release_contexts": Handler(_release_contexts),
+}
+
+
+def _on_own_device(call: Call, arrays: Arrays, plan: Plan, words: Sequence[int]) -> None:
+    is_on_host = arrays >= Arrays.THUNKED
+    space = HostArrays(plan, call.routine.level, arrays == Arrays.THUNKED) if is_on_host else DevicePointers(plan)
+    call.run(call.decoder.values(words), space)
+
+
 @cache
-def _handler(head_bytes: bytes) -> tuple[Callable[[bytes], bytes], bool]:
-    """The function that serves such requests, and whether a fault that nobody has reported yet stops them."""
-    version, arrays, layout, wait, padded = HEAD.unpack(head_bytes)
+def _handler(head_bytes: bytes) -> Handler:
+    version, arrays, layout, _, padded = HEAD.unpack(head_bytes)
     name = padded.rstrip(b"\0").decode()
-    if own := {"exit": _at_exit, "release_contexts": _release_contexts}.get(name):
-        return own, name == "exit"
+    if name in OWN:
+        return OWN[name]
     if version > protocol.PROTOCOL or name not in routines():
         raise SetupError("the libraries are newer than the installed package; upgrade clublas, or run `clublas flags`")
-    head, routine = Head(Arrays(arrays), chr(layout), bool(wait), name), routines()[name]
+    head, routine = Head(Arrays(arrays), chr(layout), name), routines()[name]
     if head.layout not in "CR":
         raise Failure(Status.INVALID_VALUE, "the layout is neither row-major nor column-major")
     if routine.level == 0:
-        helper, decoder = getattr(helpers, name), Decoder(routine, head)
-        return lambda request: helper(routine, decoder.values(request), head), name not in OPTIONAL
+        decoder = Decoder(routine, head)
+        return Handler(partial(getattr(helpers, name), legacy, decoder), name not in OPTIONAL, decoder)
+    call = Call(routine, head)
     if arrays == Arrays.BUFFERS:
-        return partial(callers_queue.serve, Call(routine, head), head), False
-    return partial(own_device.serve, Call(routine, head), head), True
+        return Handler(partial(callers_queue.serve, call))
+    return Handler(partial(perform, legacy, planner=partial(_on_own_device, call, head.arrays)), True, call.decoder)
 
 
-def _explain(error: BaseException) -> Failure:
+def _explain(error: BaseException, name: bytes) -> Failure:
     if isinstance(error, Failure):
         return error
-    if isinstance(error, cl.Error):
-        if error.code in OUT_OF_MEMORY:
-            remedy = "free device memory, or set CLUBLAS_MEMORY_LIMIT below what is free"
-            return Failure(Status.ALLOC_FAILED, f"out of memory ({error}); {remedy}", code=error.code)
-        remedy = "an earlier call may be at fault: run with CLUBLAS_CHECK=1 to find which"
-        return Failure(Status.EXECUTION_FAILED, f"the device failed ({error}); {remedy}", code=error.code)
+    if isinstance(error, Fault | DriverError):
+        return explained(error, in_transfer=name.rstrip(b"\0").decode() in helpers.TRANSFERS)
     if isinstance(error, MemoryError):
         return Failure(Status.ALLOC_FAILED, "out of host memory; free some")
     return Failure(Status.INTERNAL_ERROR, f"internal error ({type(error).__name__}: {error}); please report it")
 
 
-def serve(request: bytes) -> bytes:
-    current = session.active
+def serve(raw: bytes) -> bytes:
+    handler = None
     try:
-        handler, minds_faults = _handler(request[: HEAD.size])
-        if current:
-            current.mover.bytes_moved, current.mover.wrote_host = 0, False
-            if current.unreported and minds_faults:
-                fault, current.unreported = current.unreported, None
-                raise helpers.queued_fault(fault)
-        return handler(request)
+        request, handler = Request.parse(raw), _handler(raw[: HEAD.size])
+        core.compiler_is_gone = bool(request.options & protocol.COMPILER_GONE)
+        if handler.minds_faults and legacy.started and (code := legacy.stream.shared.fault):
+            legacy.stream.shared.fault = 0
+            raise earlier_fault(code)
+        return handler.serve(request)
     except BaseException as error:
-        current = session.active
-        touched = bool(current and current.mover.wrote_host)
-        failure, arrays = _explain(error), HEAD.unpack_from(request)[1]
-        if current and current.lane.last and arrays in (Arrays.THUNKED, Arrays.HOST):
-            with suppress(cl.Error):
-                current.settle()  # no kernel may still be using the caller's arrays
-        if current and failure.status == Status.EXECUTION_FAILED and arrays != Arrays.BUFFERS:
-            current.recover()
-        return protocol.failure(failure, touched)
+        _, arrays, _, _, name = HEAD.unpack_from(raw)
+        failure = _explain(error, name)
+        if legacy.started and failure.status == Status.EXECUTION_FAILED and arrays != Arrays.BUFFERS:
+            legacy.stream.workspace.clear()  # a kernel that failed midway may have left a counter above zero
+        has_wide_integer = handler and handler.decoder and handler.decoder.has_wide_integer(request.arguments)
+        return protocol.failure(failure, WIDTH_HINT if has_wide_integer else "")

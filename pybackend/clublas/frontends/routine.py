@@ -4,30 +4,31 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from clublas.errors import Failure, Status
 from clublas.frontends.decode import Decoder, Operand, Values, host_numbers
-from clublas.frontends.protocol import Arrays, Head
-from clublas.frontends.replay import Replayer
+from clublas.frontends.protocol import Head
 from clublas.operations import level1, level2, level3, queued_rotations, rotations
-from clublas.precision import PRECISIONS
-from clublas.runtime.lane import Lane
+from clublas.planning.plan import Plan
+from clublas.runtime.handle import PointerMode
+from clublas.runtime.transfer import host_array
+from clublas.scalar import Scalar
 from clublas.spec.table import Argument, Routine
 from clublas.view import View
+
+MODULES = {
+    PointerMode.HOST: (level1, level2, level3, rotations),
+    PointerMode.DEVICE: (queued_rotations, level1, level2, level3),
+}
 
 
 class Space(Protocol):
     """Where one call's arrays are."""
 
-    @property
-    def lane(self) -> Lane: ...
+    plan: Plan
 
     def bind(self, operands: list[Operand]) -> list[View]:
         """The operands' views, with their data."""
-
-    def small(self, argument: Argument, handle: int, offset: int) -> NDArray[Any] | View:
-        """The few numbers that describe a rotation."""
 
     def result(self, routine: Routine) -> View:
         """Where a function's value goes."""
@@ -41,16 +42,13 @@ class Call:
 
     def __init__(self, routine: Routine, head: Head) -> None:
         self.routine, self.decoder = routine, Decoder(routine, head)
-        modules = (queued_rotations,) * (head.arrays == Arrays.BUFFERS) + (level1, level2, level3, rotations)
-        self._operation: Callable[..., None] = next(
-            getattr(module, routine.operation) for module in modules if hasattr(module, routine.operation)
-        )
+        self._operations: dict[PointerMode, Callable[..., None]] = {
+            mode: next(getattr(module, routine.operation) for module in modules if hasattr(module, routine.operation))
+            for mode, modules in MODULES.items()
+        }
         passed = ("scalar", "scalars", "array", "small")
         self._passed = [a for a in routine.arguments if a.kind in passed or a.name == "side"]
         self._needs_fp64 = routine.precision.is_double or routine.operation.endswith("dsdot")
-        reads_host = head.arrays >= Arrays.THUNKED or any(a.kind in ("small", "scalars") for a in routine.arguments)
-        self.replayer = None if reads_host else Replayer(self.decoder)
-        self.result_size = (routine.result_precision or PRECISIONS["d"]).size if routine.result else 0
 
     def run(self, values: Values, space: Space) -> bool:
         """Returns False if there was nothing to do."""
@@ -60,22 +58,23 @@ class Call:
         arguments = [self._value(argument, values, views, space) for argument in self._passed]
         if self.routine.result:
             arguments.append(space.result(self.routine))
+        operation = self._operations[space.plan.handle.pointer_mode]
         if views:
-            self._operation(*arguments)
+            operation(*arguments)
+            space.complete()
         else:
             with np.errstate(all="ignore"):
-                self._operation(*arguments)
-        space.complete()
+                operation(*arguments)
         return True
 
     def _bind(self, values: Values, space: Space) -> dict[str, View] | None:
-        lane = space.lane
-        if self._needs_fp64 and not lane.programs.has_fp64:
-            cause = f"{lane.programs.name} has no double precision (fp64)"
+        device = space.plan.device
+        if self._needs_fp64 and not device.has_fp64:
+            cause = f"{device.name} has no double precision (fp64)"
             raise Failure(Status.ARCH_MISMATCH, f"{cause}; use single precision, or choose another with CLUBLAS_DEVICE")
         views, touched = {}, []
         for array in self.decoder.arrays:
-            operand = self.decoder.operand(array, values, lane)
+            operand = self.decoder.operand(array, values, space.plan)
             is_input = array.intent == "in"
             if not operand.span and (not is_input or self.routine.level < 3) and self.routine.name != "sdsdot":
                 return None
@@ -92,9 +91,20 @@ class Call:
             letter = values[argument.op] if argument.op else "N"
             return views[name] if letter == "N" else views[name].T if letter == "T" else views[name].adjoint
         if kind == "small":
-            return space.small(argument, values[name], values[f"{name}.offset"])
+            return self._small(argument, values[name], values[f"{name}.offset"], space)
         if kind == "scalars":
+            space.plan.decline()
             if not values[name]:
                 raise Failure(Status.INVALID_VALUE, f"{name} is a null pointer")
             return host_numbers(values[name], argument.precision.dtype, values["batch"])
         return values[name] == "L" if name == "side" else values[name]
+
+    def _small(self, argument: Argument, handle: int, offset: int, space: Any) -> Any:
+        """The few numbers that describe a rotation: a view, a kernel's scalars, or an array for the host."""
+        plan, precision, count = space.plan, argument.precision, int(argument.shape[0].first)
+        if plan.handle.pointer_mode is PointerMode.DEVICE:
+            return space.small(argument, handle, offset)
+        if self.decoder.arrays:
+            return [Scalar(precision, plan.load(handle + i * precision.size, precision.size)) for i in range(count)]
+        plan.decline()
+        return host_array(handle, precision.size, count, 1, 1, count).reshape(-1).view(precision.dtype)

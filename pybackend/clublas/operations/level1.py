@@ -1,10 +1,12 @@
 """Vector operations. A function's last operand is where its result goes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from numpy.typing import NDArray
 
 from clublas.planning.vectors import apply, member_table, reduce
+from clublas.scalar import is_complex
 from clublas.view import View
 
 
@@ -19,7 +21,7 @@ def swap(x: View, y: View) -> None:
 def scal(alpha: complex, x: View) -> None:
     """Arithmetic even when alpha is 0: a NaN stays."""
     if alpha != 1:
-        apply("scale" if isinstance(alpha, complex) else "scale_by_real", (x,), (alpha,))
+        apply("scale" if is_complex(alpha) else "scale_by_real", (x,), (alpha,))
 
 
 def rescale(beta: complex, y: View) -> None:
@@ -49,14 +51,14 @@ def had(alpha: complex, x: View, y: View, beta: complex, z: View) -> None:
 
 
 def rot(x: View, y: View, cosine: float, sine: complex) -> None:
-    if isinstance(sine, complex):
+    if is_complex(sine):
         apply("rotate", (x, y), (cosine, sine))
     else:
         apply("mix", (x, y), (cosine, sine, -sine, cosine))
 
 
-def rotm(x: View, y: View, param: NDArray[Any]) -> None:
-    flag, h11, h21, h12, h22 = param.tolist()
+def rotm(x: View, y: View, param: Sequence[float]) -> None:
+    flag, h11, h21, h12, h22 = param
     if flag != -2:
         apply("mix", (x, y), (h11, h12, h21, h22) if flag < 0 else (1, h12, h21, 1) if flag == 0 else (h11, 1, -1, h22))
 

@@ -3,6 +3,7 @@
 A matrix that is too large for one launch's workspace is cut in two.
 """
 
+from clublas.integers import greater, lesser
 from clublas.operations.level1 import rescale
 from clublas.planning import matvec, triangles
 from clublas.view import MIRRORED, View
@@ -33,11 +34,11 @@ def gemv(alpha: complex, a: View, x: View, beta: complex, y: View) -> None:
         _add(alpha, a.mirror_of(between), j, i, x, y)
     else:
         rescale(beta, y)
-        m, n = a.rows, a.cols
-        for start, end in ((0, max(m, n) // 2), (max(m, n) // 2, max(m, n))):
-            top, bottom = (start, end) if m >= n else (max(0, start - a.ku), min(m, end + a.kl))
-            left, right = (max(0, start - a.kl), min(n, end + a.ku)) if m >= n else (start, end)
-            _add(alpha, a.block(top, left, max(0, bottom - top), max(0, right - left)), top, left, x, y)
+        m, n, longer = a.rows, a.cols, greater(a.rows, a.cols)
+        for start, end in ((0, longer // 2), (longer // 2, longer)):
+            top, bottom = (start, end) if m >= n else (greater(0, start - a.ku), lesser(m, end + a.kl))
+            left, right = (greater(0, start - a.kl), lesser(n, end + a.ku)) if m >= n else (start, end)
+            _add(alpha, a.block(top, left, greater(0, bottom - top), greater(0, right - left)), top, left, x, y)
 
 
 def trmv(a: View, x: View) -> None:

@@ -4,12 +4,12 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from clublas.integers import fixed, rounded
 from clublas.operations import level2, streaming
 from clublas.operations.streaming import Term
 from clublas.planning import gemm as products
 from clublas.planning import triangles
 from clublas.planning.vectors import member_table
-from clublas.runtime.memory import rounded
 from clublas.view import View
 
 
@@ -63,7 +63,7 @@ def her2k(alpha: complex, a: View, b: View, beta: float, c: View) -> None:
 
 def _halves(a: View, grain: int) -> tuple[View, View, View]:
     """The diagonal blocks of a structured square, cut at a multiple of `grain`, and the stored block between them."""
-    return a.split(rounded(a.rows // 2, grain) if a.rows > grain else a.rows // 2)[:3]
+    return a.split(fixed(rounded(a.rows // 2, grain)) if a.rows > grain else a.rows // 2)[:3]
 
 
 def _rows(b: View, first: View) -> tuple[View, View]:
@@ -79,7 +79,8 @@ def symm(left: bool, alpha: complex, a: View, b: View, beta: complex, c: View) -
     elif c.on_host and streaming.holds(a):
         streaming.by_columns(lambda a, b, c: symm(True, alpha, a, b, beta, c), a, [(b, True), (c, beta != 0)])
     elif not c.on_host and a.rows <= products.largest_expansion(a):
-        gemm(alpha, products.expanded(a), b, beta, c)
+        with products.expanded(a) as whole:
+            gemm(alpha, whole, b, beta, c)
     else:
         first, second, between = _halves(a, 128)
         below, above = (between, a.mirror_of(between)) if a.is_lower else (a.mirror_of(between), between)

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from math import isqrt
-
-import pyopencl as cl
+from typing import Any
 
 from clublas.errors import Failure, Status
-from clublas.runtime import session
-from clublas.runtime.staging import stage, staged_size
-from clublas.runtime.transfer import Block
+from clublas.integers import ceil_div, rounded
+from clublas.planning import staging
 from clublas.view import View
 
 Term = tuple[complex, View, View]
@@ -19,7 +17,7 @@ PANEL_DEPTH = 256  # the least that keeps GEMM near its rate
 
 def _room(view: View) -> int:
     """The elements that a call may stage."""
-    memory = view.lane.memory
+    memory = view.plan.device.memory
     room = min(memory.room_for_staging - 2048, memory.largest * 4 // 3) * 15 // 16 // view.precision.size
     if room < 256:
         raise Failure(
@@ -33,14 +31,18 @@ def _room(view: View) -> int:
 def _even(total: int, most: int) -> int:
     """The size of equal pieces of `total`: at most `most`, and a multiple of 4."""
     most = max(4, most - most % 4)
-    pieces = -(-total // most)
+    pieces = ceil_div(total, most)
     grain = 128 if most >= 1024 else 4
-    return min(most, -(-total // (pieces * grain)) * grain)
+    return min(most, rounded(ceil_div(total, pieces), grain))
 
 
-def _wait(event: cl.Event | None) -> None:
-    if event:
-        event.wait()
+def _stage(view: View, buffer: Any) -> tuple[View, Any]:
+    """A host matrix as it stands in `buffer`, and the block that copies it."""
+    return staging.packed_matrix(view, view.data).into(buffer)
+
+
+def _staged_size(view: View) -> int:
+    return staging.packed_matrix(view, view.data).size
 
 
 def accumulate(compute: Callable[[list[Term], complex, View], None], terms: list[Term], beta: complex, c: View) -> None:
@@ -50,7 +52,7 @@ def accumulate(compute: Callable[[list[Term], complex, View], None], terms: list
             members = [(alpha, _member(a, index), _member(b, index)) for alpha, a, b in terms]
             accumulate(compute, members, beta, _member(c, index))
         return
-    mover, room, size = session.current().mover, _room(c), c.precision.size
+    plan, room, size = c.plan, _room(c), c.precision.size
     k, count = terms[0][1].cols if terms else 0, max(1, len(terms))
     # A and B are sent once per row and column of tiles, so C gets most of the room. Panels are at least 4 deep.
     area, longest = room * 3 // 4, room // (64 * count)
@@ -60,50 +62,53 @@ def accumulate(compute: Callable[[list[Term], complex, View], None], terms: list
     deepest = (room - rows * cols) // (2 * count * (rows + cols))
     depth = _even(max(1, k), min(deepest, max(PANEL_DEPTH, PANEL_BYTES // (max(rows, cols) * size))))
     panels = [rows * depth * size, cols * depth * size] * len(terms)
-    c_buffer, *buffers = c.lane.memory.stage([rows * cols * size, *panels * (2 if k > depth else 1)])
+    sizes = [rows * cols * size, *panels * (2 if k > depth else 1)]
 
-    for left in range(0, c.cols, cols):
-        for top in range(0, c.rows, rows):
-            tile = c.block(top, left, min(rows, c.rows - top), min(cols, c.cols - left))
-            if tile.kl < 1 - tile.cols or tile.ku < 1 - tile.rows:
-                continue
-            resident, block = stage(tile, c_buffer)
-            if beta != 0:
-                mover.copy_meanwhile(block, upload=True)
-            in_use: list[cl.Event | None] = [None, None]
-            for step, start in enumerate(range(0, max(1, k), depth)):
-                _wait(in_use[step % 2])
-                deep = min(depth, k - start)
-                cut = [
-                    (a.block(top, start, tile.rows, deep), b.block(start, left, deep, tile.cols)) for _, a, b in terms
-                ]
-                sent = _upload([panel for pair in cut for panel in pair], buffers[step % 2 * len(panels) :])
-                staged = list(zip([alpha for alpha, _, _ in terms], sent[::2], sent[1::2], strict=True))
-                compute(staged, 1 if step else beta, resident)
-                in_use[step % 2] = c.lane.last
-                c.lane.queue.flush()
-            mover.copy(block, upload=False)
+    with plan.device.memory.staging(sizes) as (c_buffer, *buffers):
+        for left in range(0, c.cols, cols):
+            for top in range(0, c.rows, rows):
+                tile = c.block(top, left, min(rows, c.rows - top), min(cols, c.cols - left))
+                if tile.kl < 1 - tile.cols or tile.ku < 1 - tile.rows:
+                    continue
+                resident, block = _stage(tile, c_buffer)
+                if beta != 0:
+                    staging.copy_meanwhile(plan, [block], upload=True)
+                in_use: list[Any] = [None, None]
+                for step, start in enumerate(range(0, max(1, k), depth)):
+                    if in_use[step % 2]:
+                        plan.stream.wait(in_use[step % 2])
+                    deep = min(depth, k - start)
+                    cut = [
+                        (a.block(top, start, tile.rows, deep), b.block(start, left, deep, tile.cols))
+                        for _, a, b in terms
+                    ]
+                    sent = _upload([panel for pair in cut for panel in pair], buffers[step % 2 * len(panels) :])
+                    staged = list(zip([alpha for alpha, _, _ in terms], sent[::2], sent[1::2], strict=True))
+                    compute(staged, 1 if step else beta, resident)
+                    in_use[step % 2] = staging.start(plan)
+                staging.fetch(plan, [block])
 
 
 def _member(view: View, index: int) -> View:
     return view._replace(offset=view.offset + index * view.stride, stride=0, batch=1)
 
 
-def _upload(panels: list[View], buffers: list[cl.Buffer]) -> list[View]:
+def _upload(panels: list[View], buffers: list[Any]) -> list[View]:
     """Each panel in its own buffer. One that is the same as another, perhaps transposed, is not sent again."""
-    blocks: dict[object, Block] = {}
+    blocks: dict[object, Any] = {}
     copies = []
     for panel, buffer in zip(panels, buffers, strict=False):
         key = (panel.data, (panel if panel.by_columns else panel.T)[:5])
-        copy, blocks[key] = stage(panel, blocks[key].buffer if key in blocks else buffer)
+        copy, blocks[key] = _stage(panel, blocks[key].buffer if key in blocks else buffer)
         copies.append(copy)
-    session.current().mover.copy_meanwhile(*blocks.values(), upload=True)
+    if panels:
+        staging.copy_meanwhile(panels[0].plan, list(blocks.values()), upload=True)
     return copies
 
 
 def holds(a: View) -> bool:
     """Whether `by_columns` can keep the square matrix `a` on the device."""
-    return staged_size(a) // a.precision.size + 16 * (a.rows + 3) <= _room(a) // 2
+    return _staged_size(a) // a.precision.size + 16 * (a.rows + 3) <= _room(a) // 2
 
 
 def by_columns(compute: Callable[..., None], a: View, operands: list[tuple[View, bool]]) -> None:
@@ -111,27 +116,27 @@ def by_columns(compute: Callable[..., None], a: View, operands: list[tuple[View,
 
     One strip comes back, and the next goes out, while the one between them is computed.
     """
-    mover, size, total = session.current().mover, a.precision.size, operands[0][0].cols
+    plan, size, total = a.plan, a.precision.size, operands[0][0].cols
     height = a.rows + 3
-    widest = (_room(a) - staged_size(a) // size) // (2 * len(operands) * height)
+    widest = (_room(a) - _staged_size(a) // size) // (2 * len(operands) * height)
     width = _even(total, min(widest, max(8 * PANEL_DEPTH, PANEL_BYTES // (height * size))))
     strips = [height * width * size] * len(operands) * (2 if total > width else 1)
-    a_buffer, *buffers = a.lane.memory.stage([staged_size(a), *strips])
-    resident, block = stage(a, a_buffer)
-    mover.copy_meanwhile(block, upload=True)
+    with plan.device.memory.staging([_staged_size(a), *strips]) as (a_buffer, *buffers):
+        resident, block = _stage(a, a_buffer)
+        staging.copy_meanwhile(plan, [block], upload=True)
 
-    previous: tuple[cl.Event | None, Block] | None = None
-    for step, left in enumerate(range(0, total, width)):
-        staged = []
-        for (view, is_read), buffer in zip(operands, buffers[step % 2 * len(operands) :], strict=False):
-            copy, block = stage(view.col_range(left, min(width, total - left)), buffer)
-            if is_read:
-                mover.copy_meanwhile(block, upload=True)
-            staged.append(copy)
-        compute(resident, *staged)
-        a.lane.queue.flush()
-        if previous:
-            _wait(previous[0])
-            mover.copy_meanwhile(previous[1], upload=False)
-        previous = a.lane.last, block
-    mover.copy(block, upload=False)
+        previous: tuple[Any, Any] | None = None
+        for step, left in enumerate(range(0, total, width)):
+            staged = []
+            for (view, is_read), buffer in zip(operands, buffers[step % 2 * len(operands) :], strict=False):
+                copy, block = _stage(view.col_range(left, min(width, total - left)), buffer)
+                if is_read:
+                    staging.copy_meanwhile(plan, [block], upload=True)
+                staged.append(copy)
+            compute(resident, *staged)
+            done = staging.start(plan)
+            if previous:
+                plan.stream.wait(previous[0])
+                staging.copy_meanwhile(plan, [previous[1]], upload=False)
+            previous = done, block
+        staging.fetch(plan, [block])

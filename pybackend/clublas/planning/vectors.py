@@ -1,62 +1,114 @@
-"""Launches kernels/map.fypp and kernels/reduce.fypp."""
+"""Launches the kernels in kernels/vector."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clublas.precision import PRECISIONS
-from clublas.runtime.memory import rounded
+from clublas.integers import ceil_div, greater, lesser, rounded
+from clublas.planning.plan import Plan
+from clublas.precision import PRECISIONS, Precision, record
+from clublas.runtime.commands import LIST_BUFFERS, Append, OneGroup, Vector
+from clublas.scalar import words_of
 from clublas.view import View, dense
 
 WORTH_A_THREAD = 1 << 17  # bytes, on a CPU
-PARTIAL = PRECISIONS["z"]
-SEQUENTIAL_OUTPUTS = {"copy": 1, "axpy": 1, "product": 2, "add_product": 2}  # the first vector that is written
+PARTIAL = record(32)  # room for any of reduce.fypp's
+FIRST_WRITTEN = {"copy": 1, "axpy": 1, "product": 2, "add_product": 2}  # vector; 0 for the other operations
+LIST_OPERATIONS = ("notify", "zero", "copy", "swap", "scale", "scale_by_real", "axpy", "mix", "rotate")
+LIST_ARGUMENT_BYTES = 4096  # the most that every NVIDIA driver takes
 
 
 def member_table(views: tuple[View, ...], alphas: NDArray[Any], betas: NDArray[Any]) -> View:
-    """The Members (kernels/common.fypp) of a listed batch."""
+    """The Members (kernels/common/common.fypp) of a listed batch."""
     first = views[0]
     pair = "complex128" if first.precision.is_double else "complex64"
     table = np.zeros(len(alphas), [("offsets", "int64", 3), ("alpha", pair), ("beta", pair)])
     for column, view in enumerate(views):
         table["offsets"][:, column] = view.offsets
     table["alpha"], table["beta"] = alphas, betas
-    return dense(first.lane, first.precision, first.lane.constant(table.view(np.uint8)), len(table))
+    return first.plan.table(record(table.itemsize), table.view(np.uint8))
+
+
+def _append(
+    plan: Plan,
+    precision: Precision,
+    operation: str,
+    n: int,
+    vectors: list[Vector],
+    words: list[int],
+    one_group: OneGroup,
+) -> None:
+    device, entry_words = plan.device, 16 if precision.is_complex else 12
+    capacity = (min(LIST_ARGUMENT_BYTES, device.argument_bytes) // 8 - LIST_BUFFERS - 1) // entry_words * entry_words
+    layout = {"capacity": capacity, "entry_words": entry_words, "buffer_count": LIST_BUFFERS}
+    operations = LIST_OPERATIONS if precision.is_complex else LIST_OPERATIONS[:-1]
+    kernel = device.kernel("map_list", precision, "map_list", operations=operations, **layout)
+    groups = 1 if device.has_cpu_kernels else ceil_div(n, kernel.threads)
+    words = [LIST_OPERATIONS.index(operation), *words, *[0] * (entry_words - 8 - len(words))]
+    plan.commands.append(Append(kernel, capacity, groups, one_group, n, vectors, words))
+
+
+def fits_one_group(plan: Plan, precision: Precision, n: int) -> bool:
+    return bool(n <= plan.device.tuning["map_list"][precision.letter]["longest_alone"])
+
+
+def notify_host(plan: Plan, precision: Precision) -> None:
+    """Sets the plan's flag, in the same launch as the short calls before it."""
+    _append(plan, precision, "notify", 1, [Vector(None, 0, 1, False)] * 2, [plan.flag], OneGroup.ALWAYS)
+
+
+def _apply_in_list(operation: str, vectors: tuple[View, ...], scalars: tuple[complex, ...]) -> None:
+    x, y = vectors[0], vectors[-1]
+    precision = x.precision
+    pair = [Vector(x.data, x.offset, x.rs, operation not in FIRST_WRITTEN), Vector(y.data, y.offset, y.rs, True)]
+    words = [word for scalar in scalars for word in words_of(scalar, precision)[: 1 + precision.is_complex]]
+    one_group = OneGroup.IF_NEEDED if fits_one_group(x.plan, precision, x.rows) else OneGroup.NEVER
+    _append(x.plan, precision, operation, x.rows, pair, words, one_group)
 
 
 def apply(
     operation: str, vectors: tuple[View, ...], scalars: tuple[complex, ...] = (), members: View | None = None
 ) -> None:
     x = vectors[0]
-    programs, n = x.lane.programs, x.rows
-    in_order = not all([vector.rs for vector in vectors[SEQUENTIAL_OUTPUTS.get(operation, 0) :]])
-    key = (operation, x.precision, in_order, members is not None)
-    plan = programs.plans.get(key)
-    if plan is None:
-        parameters = programs.tuning["map"][x.precision.letter]
-        threads = 1 if in_order else parameters["threads"]
-        kernel = programs.kernel("map", x.precision, "map", operation=operation, threads=threads, listed=key[3])
-        plan = programs.remember(key, (kernel, threads * parameters["unroll"]))
-    kernel, share = plan
-    if kernel.threads == 1:
-        share = n if in_order else rounded(max(-(-n // programs.units), WORTH_A_THREAD // x.precision.size))
-    x.lane.launch(kernel, -(-n // share) * x.batch, (*vectors, members) if members else vectors, (share,), scalars)
+    plan, n, precision = x.plan, x.rows, x.precision
+    device = plan.device
+    in_order = not all(vector.rs for vector in vectors[FIRST_WRITTEN.get(operation, 0) :])
+    may_wait = operation in LIST_OPERATIONS and not (in_order or members or plan.stream.is_borrowed)
+    if may_wait and n <= device.tuning["map_list"][precision.letter]["longest"]:
+        _apply_in_list(operation, vectors, scalars)
+        return
+    parameters = device.tuning["map"][precision.letter]
+    threads = 1 if in_order else parameters["threads"]
+    kernel = device.kernel("map", precision, "map", operation=operation, threads=threads, listed=members is not None)
+    share = threads * parameters["unroll"]
+    if threads == 1:
+        share = n if in_order else rounded(greater(ceil_div(n, device.units), WORTH_A_THREAD // precision.size), 256)
+    plan.launch(kernel, ceil_div(n, share) * x.batch, (*vectors, members) if members else vectors, (share,), scalars)
+
+
+def clear(cells: View, start: int = 0) -> None:
+    """Sets adjacent cells of any type to zero, from byte `start` of their buffer."""
+    words = dense(cells.plan, PRECISIONS["s"], None, cells.rows * cells.precision.size // 4)
+    apply("zero", (words.placed(cells.data, start // 4),))
 
 
 def reduce(operation: str, x: View, y: View, result: View, addend: complex = 0) -> None:
     """`result` counts its offset in bytes. For an index, its precision gives the width and `stride` the first index."""
-    lane = x.lane
-    programs = lane.programs
-    parameters = programs.tuning["reduce"][x.precision.letter]
+    plan = x.plan
+    device = plan.device
+    parameters = device.tuning["reduce"][x.precision.letter]
     index_type = "long" if result.precision.is_double else "uint"
-    kernel = programs.kernel("reduce", x.precision, "reduce", operation=operation, index_type=index_type)
+    kernel = device.kernel("reduce", x.precision, "reduce", operation=operation, index_type=index_type)
     share = WORTH_A_THREAD // x.precision.size if kernel.threads == 1 else 4 * kernel.threads * parameters["unroll"]
-    most = min(programs.units * parameters["groups_per_unit"], lane.memory.workspace // (2 * PARTIAL.size))
-    groups = max(1, min(x.rows // share, most))
-    views = [x, y, lane.workspace(PARTIAL, 2 * groups) if groups > 1 else result, result]
-    if parameters["relay"]:
-        views.append(dense(lane, PARTIAL, lane.counter, 1))
-    lane.launch(kernel, groups, views, (0, result.stride, 0), (addend,))
-    if groups > 1 and not parameters["relay"]:
-        lane.launch(kernel, 1, views, (groups, result.stride, 0), (addend,))
+    most = min(device.units * parameters["groups_per_unit"], device.memory.workspace // PARTIAL.size)
+    groups = greater(1, lesser(x.rows // share, most))
+    counter = [plan.counters()] if parameters["relay"] else []
+    if groups == 1:
+        plan.launch(kernel, 1, [x, y, result, result, *counter], (0, result.stride, plan.flag), (addend,))
+        return
+    with plan.workspace(PARTIAL, groups) as partials:
+        views = [x, y, partials, result, *counter]
+        plan.launch(kernel, groups, views, (0, result.stride, plan.flag), (addend,))
+        if not counter:
+            plan.launch(kernel, 1, views, (groups, result.stride, plan.flag), (addend,))

@@ -1,36 +1,65 @@
 """Device pointers: linear byte addresses that resolve to a buffer and an offset."""
 
+from array import array
 from bisect import bisect_left, bisect_right
+from collections import deque
 from typing import NamedTuple
 
 import pyopencl as cl
 
 from clublas.errors import Failure, Status
+from clublas.runtime import core
 
 # As a double, a wide address is a NaN that no computation makes, so data is not mistaken for one.
 WIDE = range(0x7FFA_0000_1000_0000, 0x7FFB_0000_0000_0000)
 NARROW = range(0x1_0000, 0x7FFF_0000)
+NARROW_GAP = 4096
+# Small allocations that moved forward through all of NARROW would fragment it, so they keep to its start.
+SMALL, LOW = 1 << 20, range(NARROW.start, 1 << 27)
+SHUNNED_BYTES = 256 << 20  # of the large ranges that were freed last
+
+
+def is_wide(address: int) -> bool:
+    return WIDE.start <= address < WIDE.stop
 
 
 class Allocation(NamedTuple):
     start: int
     size: int  # as asked for
     usable: int  # what a call may touch
-    end: int  # of the buffer
+    end: int  # of its addresses
     buffer: cl.Buffer
 
 
 class Addresses:
-    """Addresses only move forward, wrapping at the end, so a freed one stays invalid for as long as it can."""
+    """A freed address stays invalid for as long as it can. `table` shows the live ones to the core."""
 
     def __init__(self) -> None:
         self._starts: list[int] = []
         self._live: list[Allocation] = []
-        self._next = {WIDE: WIDE.start, NARROW: NARROW.start}
+        self._next = {WIDE: WIDE.start, LOW: LOW.start}
+        self._lowest_large = NARROW.stop
+        self._shunned: deque[tuple[int, int]] = deque(maxlen=64)
+        self._entries = array("q")
+        self.table = core.Allocations()
 
-    def place(self, size: int, space: range) -> int:
+    def place(self, size: int, is_narrow: bool) -> int:
         """A free address for `size` bytes, with a gap on each side."""
-        gap = max(1 << 20, size) if space is WIDE else 4096
+        if not is_narrow:
+            start = self._forward(size, WIDE, max(1 << 20, size))
+        else:
+            start = self._forward(size, LOW, NARROW_GAP) if size <= SMALL else None
+            start = start or self._highest(size, list(self._shunned)) or self._highest(size, [])
+        if start:
+            return start
+        raise Failure(
+            Status.ALLOC_FAILED,
+            f"{size} more bytes do not fit in the 2 GiB that 4-byte pointers can address; "
+            "free memory, or keep pointers in INTEGER*8 and link without --pointer-bytes 4",
+        )
+
+    def _forward(self, size: int, space: range, gap: int) -> int | None:
+        """The first place after the latest, wrapping at the end."""
         for start in (self._next[space], space.start):
             for other in self._live[max(0, bisect_left(self._starts, start) - 1) :]:
                 if start + size + gap <= other.start:
@@ -39,16 +68,35 @@ class Addresses:
             if start + size <= space.stop:
                 self._next[space] = start + size + gap
                 return start
-        raise Failure(
-            Status.ALLOC_FAILED,
-            f"{size} more bytes do not fit in the 2 GiB that 4-byte pointers can address; "
-            "free memory, or keep pointers in INTEGER*8 and link without --pointer-bytes 4",
-        )
+        return None
+
+    def _highest(self, size: int, avoided: list[tuple[int, int]]) -> int | None:
+        start = NARROW.stop - size
+        taken = [(a.start, a.end) for a in self._live[: bisect_left(self._starts, NARROW.stop)]]
+        for first, end in sorted(taken + avoided, key=lambda pair: -pair[1]):
+            if end + NARROW_GAP <= start:
+                break
+            start = min(start, first - NARROW_GAP - size)
+        if start < NARROW.start:
+            return None
+        self._lowest_large = min(self._lowest_large, start)
+        return start
+
+    def _shun(self, start: int, end: int) -> None:
+        self._shunned.append((start, end))
+        while len(self._shunned) > 1 and sum(last - first for first, last in self._shunned) > SHUNNED_BYTES:
+            self._shunned.popleft()
+
+    def _publish(self) -> None:
+        self.table.count, self.table.sorted = len(self._live), self._entries.buffer_info()[0]
 
     def add(self, allocation: Allocation) -> None:
         index = bisect_left(self._starts, allocation.start)
         self._starts.insert(index, allocation.start)
         self._live.insert(index, allocation)
+        entry = allocation.start, allocation.usable, allocation.buffer.int_ptr
+        self._entries[3 * index : 3 * index] = array("q", entry)
+        self._publish()
 
     def remove(self, address: int) -> Allocation:
         allocation = self.find(address)
@@ -58,7 +106,10 @@ class Addresses:
             inside = f"the pointer is {address - allocation.start} bytes inside an allocation; free what alloc returned"
             raise Failure(Status.INVALID_VALUE, inside)
         index = bisect_left(self._starts, address)
-        del self._starts[index], self._live[index]
+        del self._starts[index], self._live[index], self._entries[3 * index : 3 * index + 3]
+        self._publish()
+        if LOW.stop <= address < NARROW.stop:
+            self._shun(address, allocation.end)
         return allocation
 
     def find(self, address: int) -> Allocation | None:
@@ -88,7 +139,8 @@ class Addresses:
                 "is a null pointer; allocate it with cublas_alloc and check the status, "
                 "or if it is a host array, link with `clublas flags --mode thunking`"
             )
-        if address in WIDE or NARROW.start <= address < self._next[NARROW]:
+        address %= 1 << 64
+        if address in WIDE or LOW.start <= address < self._next[LOW] or self._lowest_large <= address < NARROW.stop:
             cause = "was freed already, or lies outside its allocation; check its offset and lifetime"
         else:
             cause = "is not a device pointer; if it is a host array, link with `clublas flags --mode thunking`"

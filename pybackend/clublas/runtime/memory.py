@@ -1,20 +1,26 @@
-"""Device memory: what is in use, the cap on it, and the scratch buffers that calls reuse."""
+"""Device memory: what is in use, the cap on it, and the buffers that are kept for reuse."""
 
-from collections.abc import Sequence
+import threading
+from bisect import bisect_left, insort
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import count
 from typing import Any
+from weakref import WeakSet
 
 import pyopencl as cl
 
 from clublas.errors import Failure, Status
+from clublas.integers import rounded
+from clublas.runtime import core
 
-# Scratch is at most twice this: a mirrored matrix's expansion takes up to all of it, partial results up to half,
-# and a CPU's packed operands up to half.
+# A stream's workspace is at most twice this: a mirrored matrix's expansion takes up to all of it, partial results
+# up to half, and a CPU's packed operands up to half. Small host arrays are staged in up to half of it more.
 WORKSPACE = 128 << 20
-GRAIN = 256
-
-
-def rounded(size: int, grain: int = GRAIN) -> int:
-    return -(-size // grain) * grain
+GRAIN = 256  # bytes; old codes often run a little past the end
+POOL_BYTES, POOL_BUFFERS = 1 << 30, 1024
+SLACK = 1 << 20  # bytes that a buffer from the pool may waste, besides a quarter of the size asked for
+COUNTER, STAGING, FIRST_FREE = range(3)  # slots of a workspace; kernels that count leave the counter at zero
 
 
 class Memory:
@@ -23,20 +29,36 @@ class Memory:
         self.is_capped = limit is not None and limit < device.global_mem_size
         self.limit = min(limit or device.global_mem_size, device.global_mem_size)
         self.largest = device.max_mem_alloc_size
-        self.allocated = 0  # by the program, as opposed to scratch
-        self.scratch: dict[object, cl.Buffer] = {}
-        self.replays: dict[Any, Any] = {}  # they hold buffers, so they go whenever one is given up
         self.workspace = max(min(WORKSPACE, self.limit // 32), 2048)
+        self.allocated = 0  # by the program
+        self.workspaces: WeakSet[Workspace] = WeakSet()
+        self._pool: list[tuple[int, int, cl.Buffer]] = []  # size, age and buffer, sorted
+        self._pooled, self._clock = 0, count()
+        self._idle_staging: list[cl.Buffer] = []
+        self._staged = 0  # bytes that calls are streaming through
+        self._staging_returned = threading.Event()
+
+    @property
+    def spare(self) -> int:
+        """The bytes that `reclaim` would give up."""
+        kept = self._pooled + sum(buffer.size for buffer in self._idle_staging)
+        return kept + sum(workspace.size for workspace in self.workspaces)
 
     @property
     def used(self) -> int:
-        return self.allocated + sum(buffer.size for buffer in self.scratch.values())
+        return self.allocated + self._staged + self.spare
 
     @property
     def room_for_staging(self) -> int:
         return self.limit - self.allocated - 2 * self.workspace
 
-    def _create(self, size: int) -> cl.Buffer:
+    def reclaim(self) -> None:
+        """The driver frees each buffer once queued work is done with it."""
+        self._pool, self._pooled, self._idle_staging = [], 0, []
+        for workspace in self.workspaces:
+            workspace.clear()
+
+    def create(self, size: int, content: Any = None) -> cl.Buffer:
         if self.used + size > self.limit:
             cap = "CLUBLAS_MEMORY_LIMIT" if self.is_capped else "the device's memory"
             raise Failure(
@@ -45,7 +67,7 @@ class Memory:
                 f"free device memory{' or raise the limit' if self.is_capped else ''}",
             )
         try:
-            return cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size)
+            return cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size) if content is None else self.holding(content)
         except cl.Error as error:
             raise Failure(
                 Status.ALLOC_FAILED,
@@ -54,40 +76,112 @@ class Memory:
                 code=error.code,
             ) from error
 
-    def allocate(self, size: int) -> cl.Buffer:
-        if self.used + size > self.limit:
-            self.drop_scratch()
-        buffer = self._create(size)
+    def holding(self, content: Any) -> cl.Buffer:
+        """A buffer for a small table, outside the accounts."""
+        return cl.Buffer(self._context, cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR, hostbuf=content)
+
+    def over(self, host: Any) -> cl.Buffer:
+        return cl.Buffer(self._context, cl.mem_flags.USE_HOST_PTR, hostbuf=host)
+
+    def allocate(self, size: int, queue: cl.CommandQueue, exactly: bool = False) -> cl.Buffer:
+        """At least `size` bytes. A buffer from the pool may be in use by queued work, which later calls follow."""
+        exactly |= self.is_capped
+        index = bisect_left(self._pool, (size,))
+        if index < len(self._pool) and self._pool[index][0] <= (size if exactly else size + size // 4 + SLACK):
+            size, _, buffer = self._pool.pop(index)
+            self._pooled, self.allocated = self._pooled - size, self.allocated + size
+            return buffer
+        if not exactly and size < POOL_BYTES // 16:  # so that a slightly larger one can reuse it
+            size = rounded(size, 1 << size.bit_length() - 4)
+        buffer = self.create(size)
         self.allocated += size
+        try:  # drivers find memory at a buffer's first use, and a failure is still ours to report now
+            with core.unlocked():
+                cl.enqueue_copy(queue, buffer, bytes(4)).wait()
+        except cl.Error as error:
+            self.allocated -= size
+            message = f"the device has no room for {size} bytes ({error}); free device memory or use smaller arrays"
+            raise Failure(Status.ALLOC_FAILED, message) from error
         return buffer
 
     def release(self, buffer: cl.Buffer) -> None:
-        """The driver frees it once queued work is done with it."""
-        self.allocated -= buffer.size
-        self.replays.clear()
-        buffer.release()
+        size, most = buffer.size, min(POOL_BYTES, self.limit // 16)
+        self.allocated -= size
+        if size > most:
+            return
+        insort(self._pool, (size, next(self._clock), buffer))
+        self._pooled += size
+        while self._pooled > most or len(self._pool) > POOL_BUFFERS:
+            oldest = min(range(len(self._pool)), key=lambda index: self._pool[index][1])
+            self._pooled -= self._pool.pop(oldest)[0]
 
-    def drop_scratch(self) -> None:
-        self.scratch.clear()
-        self.replays.clear()
+    @contextmanager
+    def staging(self, sizes: Sequence[int]) -> Iterator[list[cl.Buffer]]:
+        """Buffers for one call's large host arrays. If other calls hold the room, it waits for them."""
+        sizes = [rounded(max(size, 1), GRAIN) for size in sizes]
+        while self._staged and self._staged + sum(sizes) > self.room_for_staging:
+            returned = self._staging_returned
+            with core.unlocked():
+                returned.wait()
+        buffers, held = self._take_staging(sizes)
+        try:
+            yield buffers[: len(sizes)]
+            self._idle_staging = buffers
+        finally:
+            self._staged -= held
+            self._staging_returned.set()
+            self._staging_returned = threading.Event()
 
-    def borrow(self, name: object, size: int) -> cl.Buffer:
-        """A scratch buffer of at least `size` bytes. Its contents last until `name` is borrowed again."""
-        if name not in self.scratch or self.scratch[name].size < size:
-            self.scratch.pop(name, None)
-            self.replays.clear()
-            size = rounded(size)
-            if isinstance(name, str):  # a kernel's, as opposed to a staging slot
-                if self.used + size > self.limit:  # whoever is using another still holds it
-                    self.scratch = {slot: buffer for slot, buffer in self.scratch.items() if isinstance(slot, int)}
-                size = max(size, min(2 * size, self.workspace // 4, self.limit - self.used))
-            self.scratch[name] = self._create(size)
-        return self.scratch[name]
+    def _take_staging(self, sizes: Sequence[int]) -> tuple[list[cl.Buffer], int]:
+        kept = {i: old for i, old in enumerate(self._idle_staging) if i >= len(sizes) or old.size >= sizes[i]}
+        self._idle_staging = []
+        held = sum(old.size for old in kept.values()) + sum(size for i, size in enumerate(sizes) if i not in kept)
+        if self._staged + held > self.room_for_staging or self.used + held > self.limit:
+            kept, held = {}, sum(sizes)
+            self.reclaim()
+        before = self._staged
+        try:
+            self._staged += sum(old.size for old in kept.values())
+            for index in set(range(len(sizes))) - set(kept):
+                kept[index] = self.create(sizes[index])
+                self._staged += sizes[index]
+        except Failure:
+            self._staged = before
+            raise
+        return [kept[index] for index in sorted(kept)], held
 
-    def stage(self, sizes: Sequence[int]) -> list[cl.Buffer]:
-        """Buffers for one call's host arrays, leaving room for the workspace."""
-        kept = {name: buffer.size for name, buffer in self.scratch.items() if isinstance(name, int)}
-        wanted = kept | {slot: max(size, kept.get(slot, 0)) for slot, size in enumerate(sizes)}
-        if sum(wanted.values()) > self.room_for_staging:
-            self.drop_scratch()
-        return [self.borrow(slot, max(size, 1)) for slot, size in enumerate(sizes)]
+
+class Workspace:
+    """A stream's scratch buffers, by slot. Its calls use them in turn, so their contents last for one call."""
+
+    def __init__(self, memory: Memory, shared: core.Shared) -> None:
+        self._memory, self._slots = memory, shared.slots
+        self.buffers: dict[int, cl.Buffer] = {}
+        self.size = 0
+        memory.workspaces.add(self)
+
+    def _drop(self, slot: int) -> None:
+        self.size -= self._slots[slot].size
+        self._slots[slot] = (0, 0)
+        self.buffers.pop(slot, None)
+
+    def clear(self) -> None:
+        for slot in list(self.buffers):
+            self._drop(slot)
+
+    def reserve(self, needs: Mapping[int, int]) -> None:
+        """Makes each slot at least as large as it needs to be."""
+        memory = self._memory
+        short = {slot: rounded(size, GRAIN) for slot, size in needs.items() if self._slots[slot].size < max(1, size)}
+        if not short:
+            return
+        for slot in short:
+            self._drop(slot)
+        roomy = {slot: max(size, GRAIN, min(2 * size, memory.workspace // 4)) for slot, size in short.items()}
+        if memory.used + sum(roomy.values()) > memory.limit:
+            memory.reclaim()
+            roomy = {slot: max(1, size) for slot, size in needs.items()}
+        for slot, size in roomy.items():
+            buffer = self.buffers[slot] = memory.create(size, bytes(size) if slot == COUNTER else None)
+            self._slots[slot] = (buffer.int_ptr, size)
+            self.size += size

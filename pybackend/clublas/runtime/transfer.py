@@ -3,6 +3,8 @@
 A large copy is cut into chunks, which several threads pass through pinned buffers that they keep.
 """
 
+import ctypes
+import mmap
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -13,8 +15,11 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
-from clublas.runtime import process
-from clublas.runtime.lane import Lane
+from clublas.integers import ceil_div
+from clublas.runtime import core, process
+from clublas.runtime.commands import Copy
+from clublas.runtime.device import Device
+from clublas.runtime.pinned import pinned_bytes
 
 
 def host_array(address: int, size: int, rows: int, cols: int, step: int, ld: int) -> NDArray[Any]:
@@ -29,12 +34,43 @@ def host_array(address: int, size: int, rows: int, cols: int, step: int, ld: int
     return np.asarray(SimpleNamespace(__array_interface__=interface))
 
 
-def pinned_bytes(queue: cl.CommandQueue, size: int) -> NDArray[np.uint8]:
-    """Host memory that the device can reach directly. The array keeps its buffer."""
-    buffer = cl.Buffer(queue.context, cl.mem_flags.ALLOC_HOST_PTR, size)
-    access: Any = cl.map_flags.READ | cl.map_flags.WRITE
-    array: NDArray[np.uint8] = cl.enqueue_map_buffer(queue, buffer, access, 0, (size,), np.dtype(np.uint8))[0]
-    return array
+def is_mapped(address: int) -> bool:
+    """Whether the process has memory there."""
+    return not ctypes.CDLL(None).msync(ctypes.c_void_p(address - address % mmap.PAGESIZE), 1, 0)
+
+
+def _copy_band(to: NDArray[Any], source: NDArray[Any], kl: int, ku: int) -> None:
+    cols, rows = to.shape
+    is_dense = kl >= rows - 1 and ku >= cols - 1
+    np.copyto(to, source, where=is_dense or np.tri(cols, rows, kl, bool) & ~np.tri(cols, rows, -ku - 1, bool))
+
+
+def copy_cells(copy: Copy) -> None:
+    to, to_pitch, source, source_pitch, size, rows, cols, kl, ku = copy
+    ends = (
+        host_array(at, size, rows, cols, 1, pitch // size) for at, pitch in ((to, to_pitch), (source, source_pitch))
+    )
+    _copy_band(next(ends), next(ends), kl, ku)
+
+
+def transfer_lines(
+    queue: cl.CommandQueue, buffer: cl.Buffer, offset: int, pitch: int, packed: NDArray[Any], upload: bool
+) -> cl.Event:
+    """Starts a copy between lines `pitch` bytes apart in the buffer and the contiguous array `packed`."""
+    cols, width = packed.shape[0], packed.shape[1] * packed.itemsize
+    ends: tuple[Any, Any] = (buffer, packed) if upload else (packed, buffer)
+    if cols == 1 or pitch == width:
+        place: dict[str, Any] = {"dst_offset" if upload else "src_offset": offset}
+    else:
+        place = {
+            "buffer_origin": (offset, 0),
+            "host_origin": (0, 0),
+            "region": (width, cols),
+            "buffer_pitches": (pitch,),
+            "host_pitches": (width,),
+        }
+    event: cl.Event = cl.enqueue_copy(queue, *ends, is_blocking=False, **place)
+    return event
 
 
 class Block(NamedTuple):
@@ -66,19 +102,7 @@ class Block(NamedTuple):
 
     def exchange(self, queue: cl.CommandQueue, packed: NDArray[Any], upload: bool) -> None:
         """Copies between the buffer and `packed`, a contiguous array of the host array's shape, and waits."""
-        cols, width = packed.shape[0], packed.shape[1] * packed.itemsize
-        ends: tuple[Any, Any] = (self.buffer, packed) if upload else (packed, self.buffer)
-        if cols == 1 or self.pitch == width:
-            place: dict[str, Any] = {"dst_offset" if upload else "src_offset": self.offset}
-        else:
-            place = {
-                "buffer_origin": (self.offset, 0),
-                "host_origin": (0, 0),
-                "region": (width, cols),
-                "buffer_pitches": (self.pitch,),
-                "host_pitches": (width,),
-            }
-        cl.enqueue_copy(queue, *ends, is_blocking=True, **place).wait()
+        transfer_lines(queue, self.buffer, self.offset, self.pitch, packed, upload).wait()
 
     def move(self, queue: cl.CommandQueue, upload: bool, pinned: NDArray[np.uint8] | None = None) -> None:
         host = self.host
@@ -89,64 +113,48 @@ class Block(NamedTuple):
         if upload:
             np.copyto(packed, host)
         self.exchange(queue, packed, upload)
-        if upload:
-            return
-        if self.band:
-            cols, rows = host.shape
-            kl, ku = self.band
-            np.copyto(host, packed, where=np.tri(cols, rows, kl, bool) & ~np.tri(cols, rows, -ku - 1, bool))
-        else:
-            np.copyto(host, packed)
+        if not upload:
+            _copy_band(host, packed, *self.band or host.shape[::-1])
 
 
-class Mover:
-    def __init__(self, lane: Lane) -> None:
-        parameters = lane.programs.tuning["transfer"]["s"]
-        self._lane, self._chunk = lane, int(parameters["chunk"])
-        self._threads = min(int(parameters["threads"]), len(process.job_cpus()))
+class Copier:
+    """Copies on queues of its own, while the stream's kernels go on. None of those may use the blocks' buffers."""
+
+    def __init__(self, device: Device, queue: cl.CommandQueue) -> None:
+        self._device, self._queue, self._chunk = device, queue, int(device.transfer["chunk"])
+        self.threads = min(int(device.transfer["threads"]), len(process.job_cpus()))
         self._pool: ThreadPoolExecutor | None = None
         self._own = threading.local()
-        self.side_queue = cl.CommandQueue(lane.programs.context, lane.programs.device)
-        self.bytes_moved = 0
-        self.wrote_host = False
-
-    def copy(self, block: Block, upload: bool) -> None:
-        """Copies after everything that is queued, and waits."""
-        if block.host.nbytes > self._chunk // 2 or not upload:
-            self._lane.finish()
-        self._run([block], upload, self._lane.queue)
-
-    def copy_meanwhile(self, *blocks: Block, upload: bool) -> None:
-        """Copies, and waits, while queued kernels go on. None of them may use the blocks' buffers."""
-        self._run(blocks, upload, self.side_queue)
 
     def _chunk_size(self, total: int) -> int:
         """A chunk has a fixed cost, so they are as large as leaves each thread the same number."""
-        threads = max(1, self._threads)
-        count = -(-total // (threads * self._chunk)) * threads
+        threads = max(1, self.threads)
+        count = ceil_div(total, threads * self._chunk) * threads
         return min(self._chunk, max(self._chunk // 4, total // count * 33 // 32))
 
-    def _run(self, blocks: Sequence[Block], upload: bool, queue: cl.CommandQueue) -> None:
-        self.wrote_host |= not upload
+    def copy(self, blocks: Sequence[Block], upload: bool) -> int:
+        """Waits, and returns the bytes moved."""
         total = sum(block.host.nbytes for block in blocks)
         is_large = total > self._chunk // 2
         chunks = [chunk for block in blocks for chunk in block.chunks(self._chunk_size(total))] if is_large else blocks
-        self.bytes_moved += sum(chunk.host.nbytes for chunk in chunks)
-        if not is_large or not self._threads or blocks[0].host.itemsize > self._chunk:
-            for chunk in chunks:
-                chunk.move(queue, upload)
-            return
-        waiting = iter(chunks)
-        with process.starting_threads():
-            self._pool = self._pool or ThreadPoolExecutor(self._threads, "clublas")
-            workers = [self._pool.submit(self._work, waiting, upload) for _ in range(min(self._threads, len(chunks)))]
-        for worker in wait(workers).done:
-            worker.result()
+        if not is_large or not self.threads or blocks[0].host.itemsize > self._chunk:
+            with core.unlocked():
+                for chunk in chunks:
+                    chunk.move(self._queue, upload)
+        else:
+            waiting = iter(chunks)
+            with process.starting_threads():
+                self._pool = self._pool or ThreadPoolExecutor(self.threads, "clublas")
+                workers = [self._pool.submit(self._work, waiting, upload) for _ in chunks[: self.threads]]
+            with core.unlocked():
+                for worker in wait(workers).done:
+                    worker.result()
+        return sum(chunk.host.nbytes for chunk in chunks)
 
     def _work(self, chunks: Iterator[Block], upload: bool) -> None:
-        own, programs = self._own, self._lane.programs
+        own = self._own
         if not hasattr(own, "pinned"):
-            own.queue = cl.CommandQueue(programs.context, programs.device)
+            own.queue = cl.CommandQueue(self._device.context, self._device.opencl)
             own.pinned = pinned_bytes(own.queue, self._chunk)
         for chunk in chunks:
             chunk.move(own.queue, upload, own.pinned)

@@ -51,10 +51,10 @@ static int fails(const char *name) {
   return now || (getenv("SHIM_FAIL") && !strcmp(getenv("SHIM_FAIL"), name));
 }
 
-/* pyopencl brings a private loader, so the real function is looked up from the caller's library. */
+/* pyopencl brings a private loader, so the real function is looked up from the first caller's library, which is its. */
 static function *real(const char *name, void *caller) {
-  Dl_info library;
-  dladdr(caller, &library);
+  static Dl_info library;
+  if (!library.dli_fname) dladdr(caller, &library);
   return (function *)dlsym(dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD), name);
 }
 #define REAL real(__func__, __builtin_return_address(0))(ARGUMENTS)
@@ -78,7 +78,7 @@ RETURNS_STATUS(clGetKernelInfo, NO_RESOURCES)
 RETURNS_STATUS(clBuildProgram, BUILD_FAILED)
 RETURNS_STATUS(clSetKernelArg, NO_RESOURCES)
 RETURNS_STATUS(clFlush, NO_RESOURCES)
-RETURNS_STATUS(clEnqueueFillBuffer, NO_RESOURCES)
+RETURNS_STATUS(clEnqueueMarkerWithWaitList, NO_RESOURCES)
 RETURNS_STATUS(clEnqueueWriteBuffer, NO_RESOURCES)
 RETURNS_STATUS(clEnqueueWriteBufferRect, NO_RESOURCES)
 RETURNS_STATUS(clEnqueueReadBufferRect, NO_RESOURCES)

@@ -1,0 +1,94 @@
+/* The format of plans, and of the state that a stream shares with Python. Version 1 is frozen: a later one only adds.
+   Python's side is planning/encoding.py, runtime/commands.py and runtime/core.py.
+
+   A plan is words: three counts, then its instructions, its commands, and the patches that fill the commands in. */
+#pragma once
+#include "opencl.h"
+
+enum { PLAN_VERSION = 1 };
+
+/* Instruction i sets register i. `a` is a register; so is `b`, unless the operation has IMMEDIATE added. */
+struct instruction {
+  word operation, a, b;
+};
+
+enum operation {
+  CONSTANT,      /* b */
+  WORD,          /* word b of the request */
+  ADD, SUBTRACT, MULTIPLY, DIVIDE, MODULO, /* division rounds down; an overflow leaves the call to Python */
+  LESSER, GREATER, AND, OR, XOR,
+  LOAD,          /* the b bytes, 4 or 8, at host address a */
+  /* Each of these leaves the call to Python if there is no such thing. */
+  BUFFER,        /* the buffer of the live allocation that has b bytes at device address a */
+  OFFSET,        /* of device address a in its allocation */
+  CALLERS_BUFFER,/* a, if it is a buffer of the stream's context with at least b bytes */
+  WORKSPACE,     /* the buffer in slot b, with at least a bytes */
+  PINNED,        /* the address of a bytes of pinned memory, whose first word is 0; at most one in a plan */
+  /* Guards. If one fails, the plans that differ from this one first at that guard are tried. */
+  EQUAL, UNEQUAL, LESS, AT_LEAST,
+  IMMEDIATE = 64,
+};
+
+struct patch {
+  word at, source; /* the command word at `at` is register `source` */
+};
+
+/* Each is its kind, its length in words, and then its fields. A plan with no commands leaves the call to Python. */
+enum command { LAUNCH, APPEND, WRITE, READ, COPY, ON_QUEUE, FOLLOW, WAIT, REPLY };
+
+/* `rest` is the buffers, then the words of one struct argument. */
+struct launch {
+  word kernel, work_items, group, buffer_count, rest[];
+};
+
+/* An entry for a list kernel, which takes LIST_BUFFERS buffers and a struct of a count and `capacity` words of entries.
+   It sees n, then each vector's buffer index, offset and step, then the words after the vectors.
+   A work-item does the same indices of every entry, and a work-group finishes one entry before the next. */
+struct append {
+  word kernel, group, capacity, groups, one_group, n, vector_count;
+  struct vector {
+    word buffer, offset, step, is_written;
+  } vectors[];
+};
+enum { LIST_BUFFERS = 8, LIST_WORDS = 512 };
+enum one_group { NEVER, IF_NEEDED, ALWAYS }; /* whether a list with this entry runs as a single work-group */
+
+/* WRITE and READ: between a buffer and packed lines in pinned memory. */
+struct transfer {
+  word buffer, offset, pitch, width, height, host;
+};
+
+/* Between host arrays of `size`-byte elements: the cells (i, j) with -ku <= i - j <= kl. Pitches count bytes. */
+struct copy {
+  word to, to_pitch, from, from_pitch, size, rows, cols, kl, ku;
+};
+
+/* ON_QUEUE has a queue's index, for the commands that follow. A plan starts and ends on 0.
+   FOLLOW has one too: later commands wait for what that queue holds now.
+   WAIT has 0, or the address of a word that the last kernel sets. Only COPY and REPLY may come after it. */
+
+struct answer { /* REPLY */
+  word flags, bytes_moved, result, result_size;
+};
+
+enum { QUEUES = 2, SLOTS = 16, BLOCKS = 16 };
+
+struct allocations {
+  word count;
+  const struct allocation {
+    word start, usable, buffer;
+  } *sorted;
+};
+
+/* Python owns this. Either side changes it only with the lock, but for the holder of a block, who gives it back without. */
+struct shared {
+  word queues[QUEUES], context, is_borrowed, is_unordered;
+  word fault; /* the OpenCL status of a failure that no call has reported */
+  const struct allocations *allocations;
+  struct slot {
+    word buffer, size;
+  } slots[SLOTS];
+  struct block { /* of pinned memory; queued commands may still read the first `used` bytes */
+    word address, size, used, is_taken;
+  } blocks[BLOCKS];
+};

@@ -1,0 +1,31 @@
+/* What Python may ask of the core. A later plan version only adds to the list. */
+#include "services.h"
+
+#include "copy.h"
+#include "exit.h"
+#include "lock.h"
+#include "store.h"
+#include "stream.h"
+
+static void use_opencl(const struct opencl *functions) { cl = *functions; }
+
+/* Python's commands must come after those of every call that has returned. */
+static int enter(void) {
+  const int changed = lock();
+  flush_all();
+  return changed;
+}
+
+static void close_with_plans(struct stream *stream) {
+  forget_plans(stream);
+  close_stream(stream);
+}
+
+struct call attachment(void) {
+  const void *const services[] = {use_opencl,    enter,         unlock,          open_stream,   close_with_plans, store_plan,
+                                  start_copiers, begin_compiling, end_compiling, prepare_to_exit};
+  const size_t count = sizeof services / sizeof *services;
+  struct call call = {2 + count, .request = {CLUBLAS_PROTOCOL, .routine = "attach", .words = {0, PLAN_VERSION}}};
+  for (size_t i = 0; i < count; i++) call.request.words[2 + i] = (uintptr_t)services[i];
+  return call;
+}

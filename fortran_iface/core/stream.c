@@ -1,0 +1,109 @@
+/* Streams hold tiny calls back and leave their queues unflushed, but for no longer than two ticks of a timer. */
+#include "stream.h"
+
+#include "lock.h"
+#include "thread.h"
+
+#include <semaphore.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+
+enum { TICK_NANOSECONDS = 70000, IDLE_TICKS = 30 }; /* waking the timer costs as much as a launch, so it lingers */
+
+struct opencl cl;
+static struct stream *streams;
+
+static int has_timer;
+static sem_t wake;
+static _Atomic int timer_sleeps, is_overdue;
+static _Atomic unsigned period; /* odd while something waits to be flushed */
+
+struct stream *find_stream(word key) {
+  struct stream *stream = streams;
+  while (stream && stream->key != key) stream = stream->next;
+  return stream;
+}
+
+int launch(word queue, word kernel, size_t work_items, size_t group, const word *buffers, size_t buffer_count,
+           const word *words, size_t word_count, EVENTS) {
+  int status = cl.set_argument(kernel, buffer_count, word_count * sizeof *words, words);
+  for (size_t i = 0; i < buffer_count && !status; i++) status = cl.set_argument(kernel, i, sizeof *buffers, buffers + i);
+  return status ? status : cl.launch(queue, kernel, 1, NULL, &work_items, &group, awaited_count, awaited, event);
+}
+
+/* Calls that have returned are lost if this fails, so the fault stays until one reports it. */
+int send_list(struct stream *stream) {
+  struct list *list = &stream->list;
+  if (!list->used) return 0;
+  const int status = launch(stream->shared->queues[0], list->kernel, list->groups * list->group, list->group,
+                            list->buffers, LIST_BUFFERS, &list->argument.count, 1 + list->capacity, 0, NULL, NULL);
+  list_clear(list);
+  stream->launches++;
+  if (status) stream->shared->fault = status;
+  return status;
+}
+
+static void end_period(void) {
+  if (period % 2) period++;
+  is_overdue = 0;
+}
+
+int flush(struct stream *stream) {
+  int status = send_list(stream);
+  if (!status) status = cl.flush(stream->shared->queues[0]);
+  stream->is_unflushed = 0;
+  for (stream = streams; stream && !stream->is_unflushed;) stream = stream->next;
+  if (!stream) end_period();
+  return status;
+}
+
+void flush_all(void) {
+  for (struct stream *stream = streams; stream; stream = stream->next) {
+    const int status = stream->is_unflushed ? flush(stream) : 0;
+    if (status) stream->shared->fault = status;
+  }
+}
+
+void flush_soon(struct stream *stream) {
+  stream->is_unflushed = 1;
+  if (period % 2 == 0) period++;
+  if (is_overdue || !has_timer)
+    flush_all();
+  else if (timer_sleeps && __atomic_exchange_n(&timer_sleeps, 0, __ATOMIC_SEQ_CST))
+    sem_post(&wake);
+}
+
+/* It never waits for the lock, which would cost the holder a system call. The holder flushes instead. */
+static void *keep_time(void *unused) {
+  prctl(PR_SET_TIMERSLACK, 1000);
+  for (int idle = IDLE_TICKS;; idle++) {
+    if (idle >= IDLE_TICKS) {
+      timer_sleeps = 1;
+      if (period % 2 == 0) sem_wait(&wake);
+      timer_sleeps = 0;
+    }
+    const unsigned before = period;
+    nap(TICK_NANOSECONDS);
+    if (period % 2 || period != before) idle = 0;
+    if (before % 2 == 0 || period != before) continue;
+    is_overdue = 1;
+    if (try_lock()) flush_all(), unlock();
+  }
+  return unused;
+}
+
+struct stream *open_stream(word key, struct shared *shared) {
+  if (!has_timer && !shared->is_borrowed) has_timer = !sem_init(&wake, 0, 0) && !start_thread(NULL, keep_time, NULL);
+  struct stream *stream = malloc(sizeof *stream);
+  if (stream) *stream = (struct stream){key, shared, streams}, streams = stream;
+  return stream;
+}
+
+void close_stream(struct stream *stream) {
+  flush_all();
+  if (stream->milestone) cl.release_event(stream->milestone);
+  struct stream **link = &streams;
+  while (*link != stream) link = &(*link)->next;
+  *link = stream->next;
+  free(stream);
+}

@@ -1,0 +1,48 @@
+"""Plans a request, runs the plan, and gives it to the core if that asked for one."""
+
+import ctypes
+from collections.abc import Callable, Sequence
+
+from clublas.errors import Failure
+from clublas.frontends import protocol
+from clublas.frontends.protocol import Request
+from clublas.planning import encoding
+from clublas.planning.plan import Declined, Plan
+from clublas.planning.symbolic import Trace, value_of
+from clublas.runtime.faults import DriverError, Fault, explained
+from clublas.runtime.handle import Handle
+
+Planner = Callable[[Plan, Sequence[int]], None]  # gets the words of the arguments
+
+
+def _carry_out(plan: Plan, request: Request, planner: Planner) -> bytes:
+    trace = plan.trace
+    try:
+        planner(plan, (trace.words if trace else request.words)[request.first_argument :])
+        flags = protocol.DRIVER_LOADED * plan.uses_device
+        encoded = trace and encoding.encoded(trace, plan.commands, plan.needs, (flags, plan.bytes_moved, *plan.result))
+        plan.run()
+        if plan.uses_device and not plan.stream.is_borrowed:
+            plan.conclude(bool(request.options & protocol.MUST_FINISH) or plan.device.checks)
+        result = ctypes.string_at(value_of(plan.result[0]), plan.result[1]) if plan.result[1] else b""
+    except (Failure, Fault, DriverError) as error:
+        if not plan.wrote_host:
+            raise
+        failure = error if isinstance(error, Failure) else explained(error, in_transfer=plan.is_transfer)
+        failure.touched = True
+        raise failure from error
+    finally:
+        plan.close()
+    if encoded:
+        plan.stream.store(request.raw, len(request.words), encoded)
+    return protocol.success(result, value_of(plan.bytes_moved), flags)
+
+
+def perform(handle: Handle, request: Request, planner: Planner) -> bytes:
+    if request.options & protocol.PLAN_WANTED and handle.started:
+        trace = Trace(request.words)
+        try:
+            return _carry_out(Plan(handle, trace), request, planner)
+        except Declined:
+            handle.stream.store(request.raw, len(request.words), encoding.declined(trace))
+    return _carry_out(Plan(handle), request, planner)

@@ -1,0 +1,54 @@
+"""The set and get helpers: between cells in host memory and a block of a device buffer."""
+
+from typing import Any
+
+from clublas.integers import rounded
+from clublas.planning import staging, vectors
+from clublas.planning.plan import HEADER, Plan
+from clublas.planning.staging import Cells
+from clublas.precision import PRECISIONS, Precision
+from clublas.runtime.commands import Transfer, Wait
+from clublas.view import dense
+
+
+def _list_type(plan: Plan, cells: Cells, offset: int) -> Precision | None:
+    """If a list kernel can make the copy, which saves a command of the driver's and lets the host poll: its type."""
+    device = plan.device
+    if not device.polls or (cells.rows > 1 and cells.cols > 1):
+        return None
+    precision = next(
+        (PRECISIONS[p] for p in ("sdz" if device.has_fp64 else "sc") if cells.size == PRECISIONS[p].size), None
+    )
+    fits = (
+        precision and offset % precision.size == 0 and vectors.fits_one_group(plan, precision, cells.rows * cells.cols)
+    )
+    return precision if fits else None
+
+
+def transfer(plan: Plan, cells: Cells, buffer: Any, offset: int, pitch: int, upload: bool) -> None:
+    """A small upload returns once its data is in pinned memory."""
+    width = cells.rows * cells.size
+    total = width * cells.cols
+    if total > plan.device.transfer["small"]:
+        plan.decline()
+        plan.stream.finish()
+        staging.copy_meanwhile(plan, [cells.block(buffer, offset, pitch)], upload)
+        return
+    header = plan.pinned(HEADER + rounded(total, HEADER))
+    copy, plan.bytes_moved = cells.copy(header + HEADER, width, upload), total
+    if upload:
+        plan.commands.append(copy)
+    if precision := _list_type(plan, cells, offset):
+        n, size = cells.rows * cells.cols, precision.size
+        here = dense(plan, precision, None, n).placed(None, (header + HEADER) // size)
+        there = dense(plan, precision, buffer, n)._replace(
+            offset=offset // size, rs=pitch // size if cells.cols > 1 else 1
+        )
+        vectors.apply("copy", (here, there) if upload else (there, here))
+        if not upload:
+            plan.flag = header
+            vectors.notify_host(plan, precision)
+    else:
+        plan.commands.append(Transfer(upload, buffer, offset, pitch, width, cells.cols, header + HEADER))
+    if not upload:
+        plan.commands += Wait(plan.flag), copy

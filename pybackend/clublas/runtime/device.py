@@ -1,0 +1,95 @@
+"""A device in one context: its facts, its memory, and its kernels, each variant compiled at first use."""
+
+import warnings
+from typing import Any
+
+import pyopencl as cl
+
+from clublas import settings
+from clublas.errors import Failure, Status, TooLate
+from clublas.precision import Precision
+from clublas.resources import folder, render
+from clublas.runtime import core, process, tuning
+from clublas.runtime.addresses import Addresses
+from clublas.runtime.commands import Kernel
+from clublas.runtime.memory import Memory
+from clublas.runtime.selection import has_fp64, is_cpu
+
+
+class Device:
+    def __init__(
+        self, context: cl.Context, device: cl.Device, limit: int | None, parameters: tuning.Tuning | None = None
+    ) -> None:
+        self.context, self.opencl = context, device
+        self.name = device.name.strip()
+        self.units = device.max_compute_units
+        self.has_fp64 = has_fp64(device)
+        self.is_pocl_cpu = is_cpu(device) and "Portable Computing Language" in device.platform.name
+        self.vector_bytes = min(64, max(16, 4 * device.native_vector_width_float))
+        self.argument_bytes = device.max_parameter_size
+        self.tuning = parameters or tuning.for_device(device)
+        self.checks = settings.switch("CLUBLAS_CHECK")
+        self.memory, self.addresses = Memory(context, device, limit), Addresses()
+        # PoCL computes on host memory in place, even where two buffers overlap; OpenCL does not promise that.
+        self.shares_memory = self.is_pocl_cpu and limit is None
+        self._reaches_host = self.is_pocl_cpu or tuning.is_sm_90(device)
+        self._kernels: dict[Any, Kernel] = {}
+
+    @property
+    def transfer(self) -> tuning.Parameters:
+        return self.tuning["transfer"]["s"]
+
+    @property
+    def has_cpu_kernels(self) -> bool:
+        """Whether a work-group is one work-item, which computes in vector registers."""
+        return bool(self.tuning["map"]["s"]["threads"] == 1)
+
+    @property
+    def maps_host(self) -> bool:
+        """Whether kernels reach pinned memory by its host address."""
+        return self._reaches_host and self.transfer["mapped"]
+
+    @property
+    def polls(self) -> bool:
+        return self.maps_host and self.transfer["polls"]
+
+    def kernel(self, template: str, precision: Precision, section: str, **variant: Any) -> Kernel:
+        """`template` with the parameters of a tuning section, and `variant` on top."""
+        key = (template, precision, *variant.values())
+        if key not in self._kernels:
+            self._kernels[key] = self._build(template, precision, self.tuning[section][precision.letter] | variant)
+        return self._kernels[key]
+
+    def source(self, template: str, precision: Precision, variables: dict[str, Any]) -> str:
+        facts: dict[str, Any] = {
+            "ptx": tuning.is_sm_90(self.opencl),
+            "prefetch": self.is_pocl_cpu,
+            "mapped": self.polls,
+        }
+        if self.has_cpu_kernels:
+            facts["vector_bytes"] = self.vector_bytes
+        (path,) = folder("kernels").glob(f"*/{template}.fypp")
+        return render("kernels", f"{path.parent.name}/{path.name}", precision=precision, **facts | variables)
+
+    def _build(self, template: str, precision: Precision, variables: dict[str, Any]) -> Kernel:
+        if core.compiler_is_gone:
+            raise TooLate(template)
+        options = ["-w"]
+        if self.opencl.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
+            options.append("-cl-fp32-correctly-rounded-divide-sqrt")
+        if self.is_pocl_cpu:
+            process.offer_linker()
+        source = self.source(template, precision, variables)
+        try:
+            with core.compiling(), process.signal_handlers_kept(), warnings.catch_warnings(action="ignore"):
+                program = cl.Program(self.context, source).build(options, [self.opencl], cache_dir=False)  # type: ignore[arg-type]
+                return Kernel(cl.Kernel(program, template), template, variables["threads"])
+        except cl.Error as error:
+            lines = str(error).splitlines()
+            cause = next((line for line in lines if "error" in line), lines[0])
+            raise Failure(
+                Status.EXECUTION_FAILED,
+                f"kernel {template} does not build on {self.name} ({cause[:300]}); "
+                "check that the driver's cache folder has room, and run `clublas doctor`",
+                code=error.code,
+            ) from error

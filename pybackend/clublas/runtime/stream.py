@@ -1,0 +1,162 @@
+"""A queue with its workspace, where commands run in order. The core runs the same commands when it replays a plan."""
+
+import ctypes
+import struct
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import pyopencl as cl
+
+from clublas.runtime import core, process
+from clublas.runtime.commands import Append, Command, Copy, Follow, Kind, Launch, OnQueue, Slot, Transfer, Wait
+from clublas.runtime.device import Device
+from clublas.runtime.faults import Fault
+from clublas.runtime.memory import Workspace
+from clublas.runtime.pinned import Blocks
+from clublas.runtime.transfer import Copier, copy_cells, host_array, transfer_lines
+
+QUEUE_DEPTH = 512  # a program that runs ahead of the device waits, with between one and two times this many queued
+
+
+class Stream:
+    """On a caller's `queue` it never waits unasked, since the caller may hold an event back."""
+
+    def __init__(self, device: Device, queue: cl.CommandQueue | None = None) -> None:
+        self.device, self.is_borrowed = device, queue is not None
+        self.queues = [queue] if queue else [cl.CommandQueue(device.context, device.opencl) for _ in range(core.QUEUES)]
+        self.queue = self.queues[0]
+        self.is_unordered = bool(self.queue.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE)
+        self.shared = core.Shared(
+            tuple(queue.int_ptr for queue in self.queues),
+            device.context.int_ptr,
+            self.is_borrowed,
+            self.is_unordered,
+            allocations=ctypes.addressof(device.addresses.table),
+        )
+        self.workspace, self.blocks = Workspace(device.memory, self.shared), Blocks(self.queues[-1], self.shared)
+        self.wait_for: list[cl.Event] | None = None  # what the next command must follow
+        self.last: cl.Event | None = None  # of the latest command that Python queued
+        self._in_core: int | None = None
+        self._has_copiers = False
+        self._launches = 0
+        self._milestone: cl.Event | None = None
+
+    @cached_property
+    def copier(self) -> Copier:
+        return Copier(self.device, self.queues[-1])
+
+    def open(self) -> None:
+        """From now on the core replays its plans. CLUBLAS_CHECK's tests are all made in Python, so it has none."""
+        if core.services and not self.device.checks and not self._in_core:
+            with core.locked(), process.starting_threads():
+                key = self.queue.int_ptr if self.is_borrowed else 0
+                self._in_core = core.services.open_stream(key, ctypes.addressof(self.shared))
+
+    def close(self) -> None:
+        """The core sends what it holds back, and forgets the stream's plans."""
+        if core.services and self._in_core:
+            with core.locked():
+                core.services.close_stream(self._in_core)
+            self._in_core = None
+
+    def store(self, request: bytes, word_count: int, plan: bytes) -> None:
+        if core.services and self._in_core:
+            core.services.store_plan(self._in_core, request, word_count, plan, len(plan))
+
+    def start_copiers(self) -> None:
+        """For the core's larger copies between host arrays."""
+        if core.services and not self._has_copiers:
+            with process.starting_threads():
+                core.services.start_copiers(self.copier.threads)
+            self._has_copiers = True
+
+    def run(self, commands: Sequence[Command]) -> None:
+        """The workspace has been reserved for them."""
+        queue = self.queue
+        copies = []  # dropping a copy's event would wait for it
+        for command in commands:
+            try:
+                match command:
+                    case Launch():
+                        self._launch(queue, command)
+                    case Append():
+                        self._launch(queue, command.alone())
+                    case Transfer(is_upload, buffer, offset, pitch, width, height, host):
+                        lines = host_array(host, 1, width, height, 1, width)
+                        copies.append(transfer_lines(queue, self._buffer(buffer), offset, pitch, lines, is_upload))
+                    case Copy():
+                        copy_cells(command)
+                    case OnQueue(index):
+                        queue = self.queues[index]
+                    case Follow(index):
+                        cl.enqueue_barrier(queue, [cl.enqueue_marker(self.queues[index])])
+                        self.queues[index].flush()
+                    case Wait():
+                        self.finish()
+            except cl.Error as error:
+                is_copy = isinstance(command, Transfer)
+                raise Fault(error.code, Kind.WRITE if is_copy else Kind.LAUNCH) from error
+        if copies and not any(isinstance(command, Wait) for command in commands):
+            self.finish()
+
+    def _buffer(self, buffer: Any) -> Any:
+        return self.workspace.buffers[buffer.index] if isinstance(buffer, Slot) else buffer
+
+    def _launch(self, queue: cl.CommandQueue, launch: Launch) -> None:
+        kernel, groups, buffers, words = launch
+        for index, buffer in enumerate(buffers):
+            kernel.handle.set_arg(index, self._buffer(buffer))
+        kernel.handle.set_arg(len(buffers), struct.pack(f"{len(words)}q", *words))
+        grid = (groups * kernel.threads,), (kernel.threads,)
+        self._launches += 1
+        if kernel.has_run:
+            self.note(cl.enqueue_nd_range_kernel(queue, kernel.handle, *grid, None, self.wait_for))
+            return
+        with core.compiling(), process.signal_handlers_kept():  # PoCL finishes compiling at the first launch
+            self.note(event := cl.enqueue_nd_range_kernel(queue, kernel.handle, *grid, None, self.wait_for))
+            if self.device.is_pocl_cpu and not self.is_borrowed:
+                event.wait()
+        kernel.has_run = True
+
+    def note(self, event: cl.Event) -> None:
+        """Makes later commands follow `event`."""
+        self.last = event
+        self.wait_for = [event] if self.is_unordered else None
+
+    def mark(self) -> cl.Event:
+        """An event for all that is queued, by Python or by the core."""
+        try:
+            event = cl.enqueue_marker(self.queue, self.wait_for)
+            self.queue.flush()
+        except cl.Error as error:
+            raise Fault(error.code, Kind.WAIT) from error
+        return event
+
+    def wait(self, event: cl.Event) -> None:
+        """A queued kernel's fault is raised here."""
+        try:
+            with core.unlocked():
+                event.wait()
+        except cl.Error as error:
+            raise Fault(error.code, Kind.WAIT) from error
+
+    def finish(self) -> None:
+        self._launches, self._milestone = 0, None
+        self.wait(self.mark())
+
+    def flush(self) -> None:
+        if self._launches < QUEUE_DEPTH or self.is_borrowed:
+            self.queue.flush()
+            return
+        earlier, self._launches, self._milestone = self._milestone, 0, self.mark()
+        if earlier:
+            self.wait(earlier)
+
+    def settle(self) -> None:
+        """Waits, for a helper whose status the program may never read. The next call reports a fault again."""
+        try:
+            self.finish()
+        except Fault as fault:
+            self.shared.fault = fault.code
+            raise
