@@ -4,9 +4,12 @@ import sys
 
 import pytest
 
+from clublas.commands import doctor
+from clublas.runtime import tuning
 from support.libraries import device
 from support.programs import CLUBLAS, run, succeed
 
+WRAP = "-Wl,--wrap=cublasSnrm2"
 NO_HEADERS = "sysconfig.get_path = lambda name: '/nonexistent'"
 NO_LIBPYTHON = "sysconfig.get_config_vars()['LDVERSION'] = '0.0'"
 
@@ -25,6 +28,29 @@ def test_a_healthy_machine():
     (chosen,) = (line for line in lines if line.startswith("chosen"))
     assert device().name.strip() in chosen
     assert lines[-1].startswith("ok      self-check")
+    assert lines[-1].endswith("map, reduce, matvec, rank_update, gemm, triangle, solve")
+
+
+def test_a_wrong_kernel_family_is_named(tmp_path):
+    fault = tmp_path / "fault.c"
+    fault.write_text("float __wrap_cublasSnrm2(void) { return 79.75; }")
+    wrong = f"import clublas.build.libraries as l; f = l.flags; l.flags = lambda v: [*f(v), '{fault}', '{WRAP}']"
+    (line,) = failures(run(*damaged(wrong), "doctor"))
+    assert "reduce kernels: nrm2 gave 79.75, not 777" in line
+
+
+def test_the_tuning_file_in_use_is_named(tmp_path, monkeypatch, capsys):
+    def noted():
+        doctor._note_tuning(device())
+        return capsys.readouterr().out
+
+    monkeypatch.setenv("CLUBLAS_HOME", str(tmp_path))
+    assert "tuning: the built-in parameters" in noted()
+    entry = tuning.built_in(tuning.kind_of(device()))["gemm"]["d"]
+    path = tuning.store(device(), {"d": entry | entry.get("tiles", [{}])[0]})
+    assert noted().startswith(f"ok      tuning: {path} for GEMM in D;")
+    path.write_text("{")
+    assert f"{path} is damaged" in noted()
 
 
 @pytest.mark.parametrize(

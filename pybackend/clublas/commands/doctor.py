@@ -9,12 +9,16 @@ from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from clublas import settings
 from clublas.build import libraries, toolchain
 from clublas.build.variants import Variant
 from clublas.errors import Failure, SetupError
 from clublas.resources import folder
+
+if TYPE_CHECKING:  # it is imported late, so that its absence is a finding
+    import pyopencl as cl
 
 SELF_CHECK_SECONDS = 300
 
@@ -32,8 +36,21 @@ def _check(subject: str, probe: Callable[[], object]) -> bool:
     return True
 
 
+def _note_tuning(device: "cl.Device") -> None:
+    from clublas.runtime import tuning
+
+    built_in, path = f"the built-in parameters for {tuning.kind_of(device)}", tuning.stored_path(device)
+    try:
+        tuned = ", ".join(tuning.applicable(device)).upper()
+    except SetupError as damage:
+        _line("note", "tuning", f"{damage}. Using {built_in}")
+    else:
+        stored = f"{path} for GEMM in {tuned}; otherwise {built_in}"
+        _line("ok", "tuning", stored if tuned else f"{built_in}; `clublas tune` would write {path}")
+
+
 def _list_devices() -> bool:
-    """Prints them, and returns whether the chosen one has double precision."""
+    """Prints them and the chosen one's tuning, and returns whether that one has double precision."""
     try:
         from clublas.runtime import selection
     except ImportError as error:
@@ -43,14 +60,15 @@ def _list_devices() -> bool:
         chosen = selection.choose(devices)
     finally:  # the list matters most when CLUBLAS_DEVICE matches nothing
         for index, device in enumerate(devices):
-            kind = "CPU" if selection.is_cpu(device) else "GPU"
+            kind = "CPU" if selection.is_cpu(device) else "GPU" if selection.is_gpu(device) else "accelerator"
             facts = (
                 f"{kind}, {device.global_mem_size / 2**30:.1f} GiB, {'' if selection.has_fp64(device) else 'no '}fp64"
             )
             mark = "chosen" if index == chosen else ""
             _line(mark, f"device {index}", f"{device.name.strip()} ({facts}; {device.platform.name.strip()})")
-    if all(map(selection.is_cpu, devices)):
+    if not any(map(selection.is_gpu, devices)):
         _line("note", "GPU", "none found; if there is one, install its vendor's OpenCL driver")
+    _note_tuning(devices[chosen])
     return selection.has_fp64(devices[chosen])
 
 
@@ -61,20 +79,27 @@ def _build() -> Path:
 
 def _self_check(real: str) -> str:
     with tempfile.TemporaryDirectory() as scratch:
-        program, gemm = Path(scratch, "self_check"), "cublasSgemm" if real == "float" else "cublasDgemm"
+        program, letter = Path(scratch, "self_check"), "s" if real == "float" else "d"
         source = folder("fortran_iface") / "cublas/self_check.c"
-        toolchain.compile_c(f"-DREAL={real}", f"-DGEMM={gemm}", source, *libraries.flags(Variant()), "-o", program)
+        names = f"-DREAL={real}", f"-DLOWER={letter}", f"-DUPPER={letter.upper()}"
+        toolchain.compile_c(*names, source, *libraries.flags(Variant()), "-o", program)
         try:
             done = subprocess.run([program], capture_output=True, errors="replace", timeout=SELF_CHECK_SECONDS)
         except subprocess.TimeoutExpired as error:
             raise SetupError("the device never answered; choose another with CLUBLAS_DEVICE") from error
         except OSError as error:
             raise SetupError(f"a program in {scratch} will not run ({error.strerror}); set TMPDIR") from error
+    families, said = done.stdout.split(), [line.removeprefix("clublas: ") for line in done.stderr.splitlines()]
+    where = f"{families[-1]} kernels: " if families else ""
     if done.returncode < 0:
-        raise SetupError(f"signal {-done.returncode} ended it; update the driver, or set CLUBLAS_DEVICE to another")
+        remedy = "update the driver, or set CLUBLAS_DEVICE to another"
+        raise SetupError(f"{where}signal {-done.returncode} ended it; {remedy}")
     if done.returncode:
-        raise SetupError((done.stderr.splitlines() or ["it failed"])[-1].removeprefix("clublas: "))
-    return "a linked program multiplied two matrices exactly"
+        raise SetupError(where + (said or ["it failed"])[-1])
+    for line in said:
+        if line.endswith("portable kernels"):
+            _line("note", "kernels", line)
+    return f"a linked program got exact results from each kernel family: {', '.join(families)}"
 
 
 def _note_optional_parts() -> None:

@@ -117,6 +117,12 @@ def with_shape(gemm: Parameters, shape: Parameters) -> Parameters:
     return gemm | {"tiles": [gemm["tiles"][0] | shape, *gemm["tiles"][1:]]}
 
 
+def applicable(device: cl.Device) -> dict[str, Parameters]:
+    """The stored shapes that are for the kernel which the device uses."""
+    gemm = built_in(kind_of(device))["gemm"]
+    return {letter: shape for letter, shape in read_stored(device).items() if shape["kernel"] == gemm[letter]["kernel"]}
+
+
 def for_device(device: cl.Device) -> Tuning:
     tuning = built_in(kind_of(device))
     try:
