@@ -39,6 +39,15 @@ def test_a_wrong_kernel_family_is_named(tmp_path):
     assert "reduce kernels: nrm2 gave 79.75, not 777" in line
 
 
+def test_libraries_of_another_release_are_noted_once(tmp_path, monkeypatch, capsys):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib" / "libclublas_core.so.1").write_text("built from other sources")
+    monkeypatch.setenv("CLUBLAS_HOME", str(tmp_path))
+    for is_noted in True, False:
+        doctor._build()
+        assert ("older release" in capsys.readouterr().out) == is_noted
+
+
 def test_the_tuning_file_in_use_is_named(tmp_path, monkeypatch, capsys):
     def noted():
         doctor._note_tuning(device())

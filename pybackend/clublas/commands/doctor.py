@@ -1,5 +1,6 @@
 """`clublas doctor`: every check runs that can, so that one visit names all that is missing."""
 
+import os
 import shlex
 import shutil
 import subprocess
@@ -73,7 +74,16 @@ def _list_devices() -> bool:
 
 
 def _build() -> Path:
+    core = settings.home() / "lib" / libraries.CORE
+    before = os.path.exists(core) and core.stat().st_mtime_ns
     libraries.flags(Variant())
+    if before and before != core.stat().st_mtime_ns:
+        _line(
+            "note",
+            "libraries",
+            "they came from an older release, or another Python. The core is now rebuilt, as by `clublas flags`, so "
+            "programs that are already linked get this release's speed; `clublas flags --mode MODE` renews each mode",
+        )
     return settings.home()
 
 
@@ -89,16 +99,16 @@ def _self_check(real: str) -> str:
             raise SetupError("the device never answered; choose another with CLUBLAS_DEVICE") from error
         except OSError as error:
             raise SetupError(f"a program in {scratch} will not run ({error.strerror}); set TMPDIR") from error
-    families, said = done.stdout.split(), [line.removeprefix("clublas: ") for line in done.stderr.splitlines()]
+    families, said = done.stdout.split(), done.stderr.splitlines()
     where = f"{families[-1]} kernels: " if families else ""
     if done.returncode < 0:
         remedy = "update the driver, or set CLUBLAS_DEVICE to another"
         raise SetupError(f"{where}signal {-done.returncode} ended it; {remedy}")
     if done.returncode:
-        raise SetupError(where + (said or ["it failed"])[-1])
-    for line in said:
-        if line.endswith("portable kernels"):
-            _line("note", "kernels", line)
+        raise SetupError(where + (said or ["it failed"])[-1].removeprefix("clublas: "))
+    for line in said:  # such as that the portable kernels stood in
+        if line.startswith("clublas: ") and "no GPU found" not in line:
+            _line("note", "self-check", line.removeprefix("clublas: "))
     return f"a linked program got exact results from each kernel family: {', '.join(families)}"
 
 

@@ -1,6 +1,8 @@
 """A device in one context: its facts, its memory, and its kernels, each variant compiled at first use."""
 
+import os
 import warnings
+from contextlib import suppress
 from typing import Any
 
 import pyopencl as cl
@@ -13,7 +15,21 @@ from clublas.runtime import core, process, tuning
 from clublas.runtime.addresses import Addresses
 from clublas.runtime.commands import Kernel
 from clublas.runtime.memory import Memory
-from clublas.runtime.selection import has_fp64, is_cpu
+from clublas.runtime.selection import cuts_loops_short, has_fp64, is_cpu
+
+
+class DoesNotBuild(Failure):
+    def __init__(self, template: str, device: str, error: cl.Error) -> None:
+        lines = str(error).splitlines()
+        cause = next((line for line in lines if "error" in line), lines[0])
+        self.finding = f"kernel {template} does not build on {device} ({cause[:300]})"
+        remedy = "check that the driver's cache folder has room, and run `clublas doctor`"
+        super().__init__(Status.EXECUTION_FAILED, f"{self.finding}; {remedy}", code=error.code)
+
+
+def _say(line: str) -> None:
+    with suppress(OSError):
+        os.write(2, f"clublas: {line}\n".encode(errors="replace"))
 
 
 class Device:
@@ -32,8 +48,14 @@ class Device:
         self.memory, self.addresses = Memory(context, device, limit), Addresses()
         # PoCL computes on host memory in place, even where two buffers overlap; OpenCL does not promise that.
         self.shares_memory = self.is_pocl_cpu and limit is None
-        self._reaches_host = self.is_pocl_cpu or tuning.is_sm_90(device)
+        self.uses_ptx = tuning.is_sm_90(device)
         self._kernels: dict[Any, Kernel] = {}
+        self._retired: list[Kernel] = []  # plans in the core may still launch these
+        if cuts_loops_short(device):
+            _say(
+                f"llvmpipe in Mesa {device.driver_version} cuts long loops short, so a call on some 10,000 rows or "
+                "more can give a wrong result; use Mesa 25, or choose another device with CLUBLAS_DEVICE"
+            )
 
     @property
     def transfer(self) -> tuning.Parameters:
@@ -47,11 +69,20 @@ class Device:
     @property
     def maps_host(self) -> bool:
         """Whether kernels reach pinned memory by its host address."""
-        return self._reaches_host and self.transfer["mapped"]
+        return (self.is_pocl_cpu or self.uses_ptx) and self.transfer["mapped"]
 
     @property
     def polls(self) -> bool:
         return self.maps_host and self.transfer["polls"]
+
+    def fall_back(self, failure: DoesNotBuild) -> bool:
+        """Gives up sm_90's kernels for good. Returns whether there were any, so that a call is worth planning again."""
+        if not self.uses_ptx:
+            return False
+        _say(f"{failure.finding}; going on with the portable kernels, which are slower")
+        self._retired += self._kernels.values()
+        self.uses_ptx, self.tuning, self._kernels = False, tuning.built_in("gpu"), {}
+        return True
 
     def kernel(self, template: str, precision: Precision, section: str, **variant: Any) -> Kernel:
         """`template` with the parameters of a tuning section, and `variant` on top."""
@@ -62,7 +93,7 @@ class Device:
 
     def source(self, template: str, precision: Precision, variables: dict[str, Any]) -> str:
         facts: dict[str, Any] = {
-            "ptx": tuning.is_sm_90(self.opencl),
+            "ptx": self.uses_ptx,
             "prefetch": self.is_pocl_cpu,
             "mapped": self.polls,
         }
@@ -85,11 +116,4 @@ class Device:
                 program = cl.Program(self.context, source).build(options, [self.opencl], cache_dir=False)  # type: ignore[arg-type]
                 return Kernel(cl.Kernel(program, template), template, variables["threads"])
         except cl.Error as error:
-            lines = str(error).splitlines()
-            cause = next((line for line in lines if "error" in line), lines[0])
-            raise Failure(
-                Status.EXECUTION_FAILED,
-                f"kernel {template} does not build on {self.name} ({cause[:300]}); "
-                "check that the driver's cache folder has room, and run `clublas doctor`",
-                code=error.code,
-            ) from error
+            raise DoesNotBuild(template, self.name, error) from error

@@ -49,6 +49,11 @@ def is_llvmpipe(device: cl.Device) -> bool:
     return device.name.startswith("llvmpipe")
 
 
+def cuts_loops_short(device: cl.Device) -> bool:
+    """llvmpipe in Mesa 22.3 silently leaves a work-item's loops after 65,535 rounds in all. In 25.0 it does not."""
+    return is_llvmpipe(device) and bool(re.match(r"2[2-4]\.", device.driver_version))
+
+
 def has_fp64(device: cl.Device) -> bool:
     return "cl_khr_fp64" in device.extensions.split()
 
