@@ -1,0 +1,92 @@
+"""With no GPU: the kernels that NVIDIA's and AMD's cards would get go through compilers for those cards.
+
+OpenCL's built-in functions stay external, so this shows that the code is valid, and not how fast it is.
+"""
+
+import re
+from importlib.metadata import distribution
+
+import pytest
+
+from clublas.precision import PRECISIONS
+from clublas.runtime.commands import Kernel
+from support.cases import Maker, case, families, gemm
+from support.libraries import DeviceMode, new_stream, running_on
+from support.programs import ROOT, succeed
+
+CLANG = ("clang", "-x", "cl", "-cl-std=CL1.2", "-O2", "-w", "-")
+KERNEL_HEAD = re.compile(r"^\$:signature\(|^kernel ", re.M)
+TEMPLATES = {path.stem for path in ROOT.glob("kernels/*/*.fypp") if KERNEL_HEAD.search(path.read_text())} - {"common"}
+
+
+def sources(kind, p):
+    """What the launchers ask for over a spread of calls, of which none runs: {source: template}."""
+    stream, found = new_stream(kind), {}
+    device, blas = stream.device, DeviceMode(offset=0)
+
+    def note(template, precision, variables):
+        found[device.source(template, precision, variables)] = template
+        return Kernel(None, template, variables["threads"])
+
+    device.uses_ptx, device.is_pocl_cpu, device.units, device.argument_bytes = kind == "sm_90", False, 132, 4352
+    device.has_fp64, device._kernels, device._build, stream.run = True, {}, note, lambda commands: None
+    with running_on(stream, replays=False):
+        make = Maker(p, 0)
+        make.ld_multiple, entry = 4, device.tuning["gemm"][p]
+        for tile in (tiles := entry["tiles"]):
+            entry["tiles"] = [tile]
+            blas(p + "gemm", *gemm(make, "N", "N", 64, 64, 4096, *make.numbers(2)))
+            entry["deep"], deep = 0, entry.get("deep")
+            if deep:
+                blas(p + "gemm", *gemm(make, "T", "N", 64, 64, 64, *make.numbers(2)))
+            entry["deep"] = deep
+        entry["tiles"] = tiles
+        for family in families(p):
+            for seed in range(4):
+                name, arguments, result = case(Maker(p, seed), family)
+                blas(name, *arguments, result=result or int)
+        blas(p + "scal", 1 << 20, make.dtype(2), make.numbers(1 << 20), 1)
+        precision = PRECISIONS[p]
+        device.kernel("rotations", precision.real, "map", operation="rotmg", threads=1)
+        device.kernel("peak", precision.real, "map", tensor=kind == "sm_90")
+    return found
+
+
+def assemble_for_sm_90(source, folder):
+    ptx = succeed(*CLANG, "--target=nvptx64-nvidia-cuda", "-march=sm_70", "-Dasm=__asm__", "-S", "-o-", input=source)
+    # Debian 12's clang is older than sm_90, and passes inline assembly on unread.
+    text = re.sub(r"^\.version .*\n\.target sm_70", ".version 8.0\n.target sm_90", ptx.stdout, flags=re.M)
+    (folder / "kernel.ptx").write_text(text)
+    ptxas = distribution("nvidia-cuda-nvcc-cu12").locate_file("nvidia/cuda_nvcc/bin/ptxas")
+    succeed(ptxas, "--gpu-name=sm_90", "--compile-only", "kernel.ptx", "-o", "kernel.o", cwd=folder)
+    return text
+
+
+def compile_for_gfx90a(source, folder):
+    return succeed(*CLANG, "--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib", "-S", "-o-", input=source).stdout
+
+
+TARGETS = {  # the compiler, the other kind's GEMM kernel, and instructions that its output must hold
+    "sm_90": (assemble_for_sm_90, "gemm_portable", ("mma.sync", "cp.async", "fence.acq_rel")),
+    "gpu": (compile_for_gfx90a, "gemm_tensor", ("v_fma",)),
+}
+
+
+def compile_all(kind, chosen, folder):
+    compiler, foreign, instructions = TARGETS[kind]
+    assert set(chosen.values()) == {name for name in TEMPLATES if not name.endswith("_cpu")} - {foreign}
+    output = "".join(compiler(source, folder) for source in chosen)
+    assert [instruction for instruction in instructions if instruction not in output] == []
+
+
+@pytest.mark.parametrize("kind", TARGETS)
+def test_one_kernel_of_each_template(kind, tmp_path):
+    latest = {template: source for source, template in sources(kind, "d").items()}
+    compile_all(kind, {source: template for template, source in latest.items()}, tmp_path)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("p", "sdcz")
+@pytest.mark.parametrize("kind", TARGETS)
+def test_every_tile_and_operation(kind, p, tmp_path):
+    compile_all(kind, sources(kind, p), tmp_path)
