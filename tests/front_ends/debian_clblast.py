@@ -31,13 +31,13 @@ OTHER_OFFSET = 3
 SCALARS = {"alpha": [(0.7, -0.4), (-1.5, 0.2), (1, 0)], "beta": [(1.3, 0.5), (0, 0), (1, 0)]}
 
 
-def prototypes():
-    """{name: [(type, parameter)]} of the functions within clublas's scope."""
+def prototypes(computed=True):
+    """{name: [(type, parameter)]} of the functions that clublas computes, or of the others."""
     found = re.findall(r"PUBLIC_API (CLBlast\w+)\((.*?)\);", HEADER.read_text(), re.DOTALL)
     return {
         name: re.findall(r"(?:const )?(\w+)[ *]+(\w+)(?:,|$)", parameters)
         for name, parameters in found
-        if not OUT_OF_SCOPE.search(name)
+        if computed != bool(OUT_OF_SCOPE.search(name))
     }
 
 

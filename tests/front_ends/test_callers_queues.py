@@ -52,6 +52,11 @@ def test_a_call_that_cannot_run_says_why_and_returns(client, mode, status):
     assert ["CLUBLAS_MEMORY_LIMIT" in line for line in messages(done)] == [True]
 
 
+@pytest.mark.parametrize("scenario", ["in_order", "out_of_order", "blocking", "earlier_names"])
+def test_clblass_helpers_on_queues(client, scenario):
+    assert passes(client("helpers", "clblas"), scenario)
+
+
 def test_a_batch_is_one_launch(client):
     assert passes(client("batches", "clblast"))
 

@@ -28,9 +28,8 @@ CORE_VERSIONS = "CLUBLAS_SANITIZER { global: __cxa_throw; };"  # core/sanitizer.
 def _source_digest() -> bytes:
     package = Path(__file__).parent
     inputs = [*folder("fortran_iface").rglob("*"), *folder("symbol_maps").glob("*.toml"), *package.glob("*.py")]
-    files = sorted(
-        path for path in [*inputs, package.parent / "spec/table.py"] if path.is_file() and path.suffix != ".pyc"
-    )
+    inputs += package.parent.glob("spec/*.py")
+    files = sorted(path for path in inputs if path.is_file() and path.suffix != ".pyc")
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).digest()
 
 

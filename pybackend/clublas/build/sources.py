@@ -6,11 +6,20 @@ import os
 from pathlib import Path
 
 from clublas.build import toolchain
+from clublas.build.absent import absent_from_clblast
 from clublas.build.signatures import convention, signatures
 from clublas.build.variants import Variant
 from clublas.errors import Status
 from clublas.resources import folder, render
+from clublas.spec.clblas_helpers import helpers_of_clblas
 
+CLBLAS_HEADERS = {
+    "clBLAS.h": "opencl/opencl.h",
+    "clBLAS-complex.h": "opencl/clblas_complex.h",
+    "clBLAS.version.h": "opencl/clblas_version.h",
+    "clAmdBlas.h": "opencl/clamdblas.h",
+    "clAmdBlas.version.h": "opencl/clamdblas_version.h",
+}
 BRIDGE = "libclublas_bridge.so"
 BRIDGE_SCRIPT = """
 import sys
@@ -77,7 +86,8 @@ def variant_files(variant: Variant) -> tuple[dict[str, str], dict[str, str]]:
     else:
         entries = "opencl/opencl.c"
         facts |= {"signatures": signatures(mode), "convention": convention(mode)}
-        public = {"clBLAS.h" if mode == "clblas" else "clblast_c.h": "opencl/opencl.h"}
+        facts |= {"helpers": helpers_of_clblas().values()} if mode == "clblas" else {"absent": absent_from_clblast()}
+        public = CLBLAS_HEADERS if mode == "clblas" else {"clblast_c.h": "opencl/opencl.h"}
     real = "double" if variant.results["real_as_double"] else "float"
     private = {
         "entries.c": render("fortran_iface", f"{entries}.fypp", **facts),

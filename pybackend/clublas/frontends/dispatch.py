@@ -9,7 +9,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from clublas.errors import Failure, SetupError, Status
-from clublas.frontends import callers_queue, helpers, protocol
+from clublas.frontends import callers_queue, clblas_helpers, helpers, protocol
 from clublas.frontends.decode import Decoder
 from clublas.frontends.device_pointers import DevicePointers
 from clublas.frontends.host_arrays import HostArrays
@@ -21,6 +21,7 @@ from clublas.runtime import borrowed, core
 from clublas.runtime.commands import Kind
 from clublas.runtime.faults import DriverError, Fault, earlier_fault, explained
 from clublas.runtime.handle import legacy
+from clublas.spec.clblas_helpers import helpers_of_clblas
 from clublas.spec.table import routines
 
 OPTIONAL = ("init", "shutdown", "alloc", "free")  # the program may ignore their failures
@@ -89,6 +90,8 @@ def _handler(head_bytes: bytes) -> Handler:
     name = padded.rstrip(b"\0").decode()
     if name in OWN:
         return OWN[name]
+    if name.startswith("clblas") and name in helpers_of_clblas():
+        return Handler(partial(clblas_helpers.serve, helpers_of_clblas()[name]))
     if version > protocol.PROTOCOL or name not in routines():
         raise SetupError("the libraries are newer than the installed package; upgrade clublas, or run `clublas flags`")
     head, routine = Head(Arrays(arrays), chr(layout), name), routines()[name]
