@@ -114,7 +114,11 @@ def judge(algorithm: Algorithm, runs: dict[str, list[Pass] | None]) -> Result:
 
 
 def measure(
-    chosen: Iterable[Algorithm], n: int = ORDER, objects: Path | None = None, timeout: float = TIMEOUT
+    chosen: Iterable[Algorithm],
+    n: int = ORDER,
+    objects: Path | None = None,
+    timeout: float = TIMEOUT,
+    with_peer: bool = True,
 ) -> list[Result]:
     """`objects` is a folder that `fortran_programs.compile_objects` filled, for a machine with no Fortran compiler."""
     runs: dict[Algorithm, dict[str, list[Pass] | None]] = {algorithm: {OURS: None} for algorithm in chosen}
@@ -123,7 +127,7 @@ def measure(
         return []
     with tempfile.TemporaryDirectory() as folder:
         modes = sorted({algorithm.mode for algorithm in runs})
-        for mode, programs in fortran_programs.link(Path(folder), modes, objects).items():
+        for mode, programs in fortran_programs.link(Path(folder), modes, objects, with_peer).items():
             by_key = {algorithm.key: algorithm for algorithm in runs if algorithm.mode == mode}
             for library, program in programs.items():
                 finished = dict(_run(program, n, list(by_key), timeout))

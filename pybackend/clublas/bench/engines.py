@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -12,6 +12,7 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from clublas import settings
+from clublas.bench import axpy_loop
 from clublas.build import libraries
 from clublas.build.signatures import Signature
 from clublas.build.variants import Variant
@@ -59,6 +60,7 @@ class Engine:
 
     name: str
     library: ctypes.CDLL
+    convention = "fortran"  # as axpy_loop.c knows it
 
     def symbol(self, routine: Routine) -> str:
         raise NotImplementedError
@@ -84,6 +86,9 @@ class Engine:
         function = self.library[self.symbol(routine)]
         function.restype = C_TYPES[routine.result_precision.letter] if routine.result_precision else ctypes.c_int
         return partial(function, *passed)
+
+    def bind_axpy_loop(self, letter: str, x: Any, y: Any) -> Bound:
+        return axpy_loop.bind(self.library[self.symbol(routines()[f"{letter}axpy"])], letter, self.convention, x, y)
 
     def value(self, routine: Routine, returned: Any) -> complex:
         return complex(returned.re, returned.im) if isinstance(returned, ctypes.Structure) else complex(returned)
@@ -153,7 +158,7 @@ def gemm_parameters(letter: str, parameters: Parameters) -> Iterator[None]:
 class Cublas(Engine):
     """The legacy C functions, which NVIDIA's Fortran wrappers pass straight on to."""
 
-    name = "cuBLAS"
+    name, convention = "cuBLAS", "cublas"
 
     def __init__(self) -> None:
         toolkit = os.environ.get("CUDA_HOME", "/usr/local/cuda")
@@ -185,6 +190,8 @@ class Cublas(Engine):
 
 
 class HostBlas(Engine):
+    convention = "blas"
+
     def __init__(self) -> None:
         self.library = _first_library("libopenblas.so.0", "libblas.so.3")
         self.name = "OpenBLAS" if hasattr(self.library, "openblas_get_config") else "host BLAS"
@@ -250,6 +257,16 @@ class Clblast(Engine):
 
         return call
 
+    def bind_axpy_loop(self, letter: str, x: Any, y: Any) -> Bound:
+        axpy = self.library[Signature(routines()[f"{letter}axpy"], "clblast").symbol]
+        loop = axpy_loop.bind(axpy, letter, "clblast", x.int_ptr, y.int_ptr, self._queue.int_ptr)
+
+        def call() -> None:
+            if loop():
+                raise Unsupported
+
+        return call
+
     def value(self, routine: Routine, returned: Any) -> complex:
         precision = routine.result_precision
         return complex(
@@ -277,9 +294,12 @@ def through_clblast_api() -> Engine:
     return Clblast("clublas", str(settings.home() / "lib" / variant.soname))
 
 
-def installed(kinds: Sequence[Callable[[], Engine]] = (Cublas, Clblast, HostBlas)) -> list[Engine]:
+PEERS: dict[str, Callable[[], Engine]] = {"cublas": Cublas, "clblast": Clblast, "host": HostBlas}
+
+
+def installed(names: Collection[str] = PEERS) -> list[Engine]:
     peers = []
-    for kind in kinds:
+    for name, kind in PEERS.items():
         with suppress(Unsupported):
-            peers.append(kind())
+            peers += [kind()] if name in names else []
     return peers

@@ -34,7 +34,9 @@ def compile_objects(folder: Path, modes: Iterable[str] = SOURCES) -> None:
         _fortran(folder, "-O3", "-fPIC", "-c", Path(__file__).with_name("fortran") / f"{name}.f90")
 
 
-def link(folder: Path, modes: list[str], objects: Path | None = None) -> dict[str, dict[str, Path]]:
+def link(
+    folder: Path, modes: list[str], objects: Path | None = None, with_peer: bool = True
+) -> dict[str, dict[str, Path]]:
     """The executables, by mode and library. With a folder that `compile_objects` filled, no Fortran is needed."""
     if not objects:
         compile_objects(folder, modes)
@@ -45,7 +47,7 @@ def link(folder: Path, modes: list[str], objects: Path | None = None) -> dict[st
         try:
             if library == OURS:
                 flags = libraries.flags(Variant(mode))
-            elif binding := nvidia_binding(mode):
+            elif with_peer and (binding := nvidia_binding(mode)):
                 inputs.append(program.with_suffix(".o"))
                 toolchain.compile_c("-O2", "-fPIC", *binding.compiling, "-c", binding.source, "-o", inputs[-1])
                 flags = binding.linking

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from clublas.bench import axpy_loop
 from clublas.bench.engines import Bound, Engine, HostBlas, Unsupported, gemm_parameters
 from clublas.bench.suite import C, Data, Pool, Row
-from clublas.runtime import selection, tuning
-from clublas.runtime.handle import legacy
+from clublas.runtime import tuning
 from clublas.spec.table import routines
 
 ROUNDS, ROUND_SECONDS = 3, 0.02
@@ -53,7 +53,10 @@ class Loaded:
         self.reset = engine.bind(f"{data.precision.letter}copy", data.length, self._pristine, 1, self.handles[C], 1)
 
     def bind(self, row: Row) -> Bound:
-        return self.engine.bind(row.routine, *(self.handles[v] if isinstance(v, Pool) else v for v in row.arguments))
+        values = [self.handles[value] if isinstance(value, Pool) else value for value in row.arguments]
+        if row.is_axpy_loop:
+            return self.engine.bind_axpy_loop(self.data.precision.letter, *values)
+        return self.engine.bind(row.routine, *values)
 
     def error(self, row: Row, call: Bound) -> float:
         self.reset()
@@ -85,7 +88,6 @@ def measure(row: Row, libraries: list[Loaded]) -> Result:
     result = Result(row.name, precision.letter, row.work, row.unit, row.in_suite)
     portable = gemm_parameters(precision.letter, tuning.built_in("gpu")["gemm"][precision.letter])
     runs = []
-    on_cpu = selection.is_cpu(legacy.stream.device.opencl)
     with portable if row.via == "portable" else nullcontext():
         for library in libraries:
             name = library.engine.name
@@ -98,10 +100,14 @@ def measure(row: Row, libraries: list[Loaded]) -> Result:
                 if once < SLOW:
                     length = row.long_round if once > HEAVY and row.unit == "flop" else ROUND_SECONDS
                     runs.append((library, call, max(1, round(length / once)), list[float]()))
-        after_host = any(isinstance(library.engine, HostBlas) for library in libraries)  # it takes the last turn
+        follows_host = isinstance(libraries[-1].engine, HostBlas)
         for _ in range(ROUNDS):
-            for turn, (library, call, repeats, samples) in enumerate(runs):
-                time.sleep(SPIN_DOWN if on_cpu or (after_host and not turn) else 0)
+            for library, call, repeats, samples in runs:
+                if follows_host:
+                    time.sleep(SPIN_DOWN)
                 samples.append(timed(call, library.wait, repeats))
+                follows_host = isinstance(library.engine, HostBlas)
     result.seconds |= {library.engine.name: statistics.median(samples) for library, _, _, samples in runs}
+    if row.is_axpy_loop:
+        result.seconds = {name: seconds / axpy_loop.CALLS for name, seconds in result.seconds.items()}
     return result

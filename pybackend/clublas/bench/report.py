@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from clublas.bench import algorithms
+from clublas.bench.changing_calls import BARE
 from clublas.bench.contestants import OURS as OURS
 from clublas.bench.measure import Result
 
@@ -36,7 +37,13 @@ def _error(result: AnyResult) -> str:
 
 
 def _duration(seconds: float | None) -> str:
-    return "-" if seconds is None else f"{seconds * 1e6:.1f} us" if seconds < 1e-3 else f"{seconds * 1e3:.1f} ms"
+    return (
+        "-"
+        if seconds is None
+        else f"{seconds * 1e6:.{1 + (seconds < 1e-5)}f} us"
+        if seconds < 1e-3
+        else f"{seconds * 1e3:.1f} ms"
+    )
 
 
 def _markdown(rows: list[list[str]]) -> Iterator[str]:
@@ -58,14 +65,14 @@ def table(results: list[Result], peers: list[str], ceilings: dict[str, float]) -
     return _markdown(rows)
 
 
-def headline(results: Sequence[AnyResult], peer: str) -> Iterator[str]:
+def headline(results: Sequence[AnyResult], peer: str, opening: str = "Against") -> Iterator[str]:
     """Every row that the peer has is accounted for. A loss is a ratio that shows as under 1.00."""
     ratios = {result.name: r for result in results if (r := ratio(result, peer))}
     if not ratios:
         return
     losses = [f"{name} {r:.2f}x" for name, r in sorted(ratios.items(), key=lambda row: row[1]) if round(r, 2) < 1]
     line = (
-        f"Against {peer}: geometric mean {statistics.geometric_mean(ratios.values()):.2f}x, "
+        f"{opening} {peer}: geometric mean {statistics.geometric_mean(ratios.values()):.2f}x, "
         f"median {statistics.median(ratios.values()):.2f}x; clublas loses {len(losses)} of {len(ratios)} rows"
     )
     yield f"{line}: {'; '.join(losses)}" if losses else line
@@ -77,6 +84,15 @@ def headline(results: Sequence[AnyResult], peer: str) -> Iterator[str]:
 def summary(results: list[Result], peers: list[str]) -> Iterator[str]:
     for peer in peers:
         yield from headline([result for result in results if result.in_suite], peer)
+        yield from headline([result for result in results if not result.in_suite], peer, "In the further rows, against")
+
+
+def small_calls(seconds: dict[str, float]) -> Iterator[str]:
+    rows = [["Small calls from C, every argument new", "time", "bare launches a call"]]
+    for name, time in seconds.items():
+        label = "A bare OpenCL launch" if name == BARE else f"s{name}"
+        rows.append([label, _duration(time), f"{time / seconds[BARE]:.2f}"])
+    return _markdown(rows)
 
 
 def algorithm_tables(results: list[algorithms.Result]) -> Iterator[str]:

@@ -22,11 +22,15 @@ def _is_fair(row: Row, engine: Engine, on_cpu: bool) -> bool:
 
 def run(ours: Engine, peers: list[Engine], letters: str, n: int, wanted: Callable[[Row], bool]) -> Iterator[Result]:
     on_cpu = selection.is_cpu(legacy.stream.device.opencl)
+
+    def chosen(data: Data) -> list[Row]:
+        return [row for row in Rows(data).all() if wanted(row) and not (on_cpu and row.via == "portable")]
+
     for done, letter in enumerate(letters):
-        data = Data(PRECISIONS[letter], n)
-        rows = [row for row in Rows(data).all() if wanted(row) and not (on_cpu and row.via == "portable")]
-        if not rows:
+        if not chosen(Data(PRECISIONS[letter], n, is_blank=True)):
             continue
+        data = Data(PRECISIONS[letter], n)
+        rows = chosen(data)
         with ExitStack() as stack:
             mine, *others = stack.enter_context(loaded([ours, *peers], data))
             fronts = {"fortran": mine, "portable": mine}

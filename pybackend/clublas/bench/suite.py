@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from clublas.bench import axpy_loop
 from clublas.precision import Precision
 
 Array = NDArray[Any]
@@ -21,6 +23,7 @@ class Pool(str):
 
 A, B, C, T = map(Pool, "abct")
 ALPHA = 0.75
+CHUNK = 1 << 18  # elements that one thread draws or checks at a time; they fit in its cache
 
 
 @dataclass(frozen=True)
@@ -34,24 +37,31 @@ class Row:
     in_suite: bool = True  # whether it counts in the geometric mean
     via: str = "fortran"  # or portable, for the kernel of other GPUs; or clblast, for that interface
     long_round: float = 0.25  # seconds. At its power limit a GPU's clock swings, and takes over a second to average out
+    is_axpy_loop: bool = False  # then the arguments are x and y, and the work is that of one call among many
 
 
 class Data:
     """Random operands. T is a triangle close to the identity, so that repeated calls keep their values in range."""
 
-    def __init__(self, precision: Precision, n: int) -> None:
+    def __init__(self, precision: Precision, n: int, is_blank: bool = False) -> None:
+        """Blank data costs nothing, and serves to learn the rows' names."""
         self.precision, self.n, self.length = precision, n, (n + 8) ** 2
-        with ThreadPoolExecutor() as threads:
-            self.pools = dict(zip((A, B, C, T), threads.map(self._random, range(4)), strict=True))
-        diagonal = 1 + self.pools[T][: n * n : n + 1] / 1000
-        self.pools[T] /= n
-        self.pools[T][: n * n : n + 1] = diagonal
+        self.pools = {pool: np.zeros(self.length, precision.dtype) for pool in (A, B, C, T)}
+        if not is_blank:
+            with ThreadPoolExecutor() as threads:
+                list(
+                    threads.map(self._draw, [(pool, at) for pool in self.pools for at in range(0, self.length, CHUNK)])
+                )
+            diagonal = self.pools[T][: n * n : n + 1]
+            diagonal[:] = 1 + diagonal * (n / 1000)
 
-    def _random(self, seed: int) -> Array:
-        real: Any = self.precision.real.dtype
-        parts = np.random.default_rng(seed).random(self.length * (1 + self.precision.is_complex), real)
+    def _draw(self, chunk: tuple[Pool, int]) -> None:
+        pool, start = chunk
+        parts = self.pools[pool][start : start + CHUNK].view(self.precision.real.dtype)
+        np.random.default_rng([ord(pool), start]).random(dtype=parts.dtype, out=parts)
         parts -= 0.5
-        return parts.view(self.precision.dtype)
+        if pool == T:
+            parts /= self.n
 
     def matrix(self, pool: Pool, rows: int, cols: int, trans: str = "N", start: int = 0) -> Array:
         """op(the stored matrix), which is rows x cols."""
@@ -160,38 +170,44 @@ class Rows:
         n, pools = self.n**2, self.data.pools
         x, y = pools[A][:n], pools[B][:n]
 
-        def total(term: Callable[[slice], complex]) -> complex:
+        def by_chunks(term: Callable[[slice], Any]) -> list[Any]:
             with ThreadPoolExecutor() as threads:
-                return sum(threads.map(term, (slice(at, at + (1 << 18)) for at in range(0, n, 1 << 18))))
+                return list(threads.map(term, (slice(at, at + CHUNK) for at in range(0, n, CHUNK))))
 
-        def axpy(count: int) -> Check:
-            return lambda fetch, _: (
-                fetch(count - 256, 256),
-                pools[C][count - 256 : count] + ALPHA * _wide(x[count - 256 : count]),
-            )
+        def size(values: Array) -> Array:
+            return np.asarray(abs(values.real) + abs(values.imag) if self.is_complex else abs(values))
 
-        def dot(
-            _: Fetch, value: complex
-        ) -> tuple[Any, Any]:  # on the scale of a typical sum, since this one may cancel
-            return [value, n**0.5], [total(lambda part: (_wide(x[part]) * y[part]).sum()), n**0.5]
+        product = cache(lambda: sum(by_chunks(lambda part: (_wide(x[part]) * y[part]).sum())))
+        length = cache(lambda: sum(by_chunks(lambda part: (abs(_wide(x[part])) ** 2).sum())) ** 0.5)
+        largest = cache(lambda: max(by_chunks(lambda part: size(x[part]).max())))
+
+        def axpy(fetch: Fetch, _: complex) -> tuple[Any, Any]:
+            return fetch(n - 256, 256), pools[C][n - 256 : n] + ALPHA * _wide(x[-256:])
+
+        def small_axpys(fetch: Fetch, _: complex) -> tuple[Any, Any]:
+            span = axpy_loop.SPAN
+            return fetch(0, span), axpy_loop.expected(_wide(x[:span]), _wide(pools[C][:span]))
+
+        def dot(_: Fetch, value: complex) -> tuple[Any, Any]:
+            return [value, n**0.5], [product(), n**0.5]  # on the scale of a typical sum, since this one may cancel
 
         def norm(_: Fetch, value: complex) -> tuple[Any, Any]:
-            return value, total(lambda part: (abs(_wide(x[part])) ** 2).sum()) ** 0.5
+            return value, length()
 
         def index(_: Fetch, value: complex) -> tuple[Any, Any]:
-            sizes = abs(x.real) + abs(x.imag) if self.is_complex else abs(x)
-            return sizes[min(n, max(1, int(value.real))) - 1], sizes.max()
+            return size(x[min(n, max(1, int(value.real))) - 1]), largest()
 
         real = self.data.precision.real.letter * self.is_complex
-        yield self._row("axpy", "", (n, ALPHA, A, 1, C, 1), 3 * n, "byte", axpy(n))
+        yield self._row("axpy", "", (n, ALPHA, A, 1, C, 1), 3 * n, "byte", axpy)
         yield self._row("dotu" if self.is_complex else "dot", "", (n, A, 1, B, 1), 2 * n, "byte", dot)
         yield self._row(f"{real}?nrm2", "", (n, A, 1), n, "byte", norm)
         yield self._row("i?amax", "", (n, A, 1), n, "byte", index)
-        yield self._row("axpy", "n=256", (256, ALPHA, A, 1, C, 1), 3 * 256, "byte", axpy(256))
+        mean = axpy_loop.MEAN_LENGTH
+        yield replace(self._row("axpy", f"n={mean}", (A, C), 3 * mean, "byte", small_axpys), is_axpy_loop=True)
 
     def transfers(self) -> Iterator[Row]:
         n, source = self.n, self.data.pools[A]
-        landing = np.full(n * n, np.nan, source.dtype)
+        landing = np.zeros(n * n, source.dtype)
         sent = _sampled(n, n, lambda i, j: source[i + j * n])
         yield replace(
             self._row("set_matrix", "", (n, n, self.size, source, n, C, n), n * n, "link", sent), routine="set_matrix"

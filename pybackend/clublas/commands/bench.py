@@ -1,19 +1,67 @@
-"""`clublas bench`."""
+"""`clublas bench`: whole algorithms, then small calls, then the suite of single routines."""
 
 import json
 import signal
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import asdict
+from typing import Any
 
 from clublas.calls.start import load
 from clublas.errors import SetupError
 from clublas.precision import PRECISIONS
 
+Record = dict[str, Any]
+Wanted = Callable[[str], bool]
+
+
+def _algorithms(n: int, letters: str, is_wanted: Wanted, with_peer: bool) -> Record:
+    from clublas.bench import algorithms, report
+
+    order = min(n, algorithms.ORDER)
+    chosen = [a for a in algorithms.algorithms(order) if a.precision in letters and is_wanted(f"algorithms {a.name}")]
+    if not chosen:
+        return {}
+    report.progress(0, 1, f"whole algorithms, n = {order}")
+    results = algorithms.measure(chosen, order, with_peer=with_peer)
+    if results:
+        print(f"Fortran programs, n = {order}, the best of {algorithms.PASSES} passes\n")
+        print(*report.algorithm_tables(results), sep="\n", flush=True)
+    return {"algorithms_n": order, "algorithms": list(map(asdict, results))}
+
+
+def _small_calls() -> Record:
+    from clublas.bench import changing_calls, report
+    from clublas.runtime.handle import legacy
+
+    report.progress(0, 1, "small calls")
+    seconds = changing_calls.seconds(legacy.stream.device.opencl)
+    print(*report.small_calls(seconds), "", sep="\n", flush=True)
+    return {"bare_launch": seconds[changing_calls.BARE], "small_calls": seconds}
+
+
+def _suite(engines: list[Any], n: int, letters: str, is_wanted: Wanted) -> Record:
+    from clublas.bench import ceilings, report, runner
+    from clublas.runtime.handle import legacy
+
+    ours, *peers = engines
+    results = list(runner.run(ours, peers, letters, n, lambda row: is_wanted(row.name)))
+    if not results:
+        return {}
+    memory, names = legacy.stream.device.memory, [peer.name for peer in peers]
+    kept, used = memory.spare, dict.fromkeys(result.precision for result in results)
+    limits = {f"flop {letter}": ceilings.arithmetic(PRECISIONS[letter]) for letter in used}
+    limits |= {"byte": ceilings.memory(), "link": ceilings.link()}
+    print(*report.table(results, names, limits), "", *report.summary(results, names), sep="\n")
+    print("Ceilings, in 10^9 per second:", ", ".join(f"{name} {rate / 1e9:.0f}" for name, rate in limits.items()))
+    print(f"Device memory kept for reuse (workspace, staging and freed buffers): {kept / 2**20:.0f} MiB", flush=True)
+    return {"ceilings": limits, "rows": list(map(asdict, results))}
+
 
 def main(arguments: Namespace) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # calls then take the same path as a Fortran program's
     load()
-    from clublas.bench import ceilings, engines, plots, report, runner
+    from clublas.bench import engines, plots, report
     from clublas.runtime import selection
     from clublas.runtime.handle import legacy
 
@@ -23,32 +71,26 @@ def main(arguments: Namespace) -> int:
         raise SetupError("--plots needs matplotlib; pip install matplotlib") from error
     if arguments.json and (arguments.json.is_dir() or not arguments.json.parent.is_dir()):
         raise SetupError(f"--json {arguments.json} is not a file in an existing folder")
-    device = legacy.stream.device
+    device, words = legacy.stream.device, arguments.only or [""]
     n = arguments.size or (2048 if selection.is_cpu(device.opencl) else 8192)
     letters = "".join(p for p in arguments.precisions if device.has_fp64 or not PRECISIONS[p].is_double)
-    ours, peers = engines.Clublas(), engines.installed()
-    names, words = [peer.name for peer in peers], arguments.only or [""]
+    libraries = [engines.Clublas(), *engines.installed(arguments.peers)]
+    names = ", ".join(peer.name for peer in libraries[1:]) or "none"
+    print(f"{device.name}, driver {device.opencl.driver_version}, n = {n}; peers: {names}\n", flush=True)
 
-    results = list(runner.run(ours, peers, letters, n, lambda row: any(word in row.name.lower() for word in words)))
-    if not results:
-        raise SetupError(f"no row's name has {' or '.join(words)}; rows are named like 'dgemm NN' and 'ztrsv'")
-    memory = legacy.stream.device.memory
-    workspace = memory.used - memory.allocated
-    limits = {f"flop {letter}": ceilings.arithmetic(PRECISIONS[letter]) for letter in letters}
-    limits |= {"byte": ceilings.memory(), "link": ceilings.link()}
+    def is_wanted(name: str) -> bool:
+        return any(word in name.lower() for word in words)
 
-    print(f"{device.name}, driver {device.opencl.driver_version}, n = {n}; peers: {', '.join(names) or 'none'}\n")
-    print(*report.table(results, names, limits), "", *report.summary(results, names), sep="\n")
-    print("Ceilings, in 10^9 per second:", ", ".join(f"{name} {rate / 1e9:.0f}" for name, rate in limits.items()))
-    print(f"Workspace held: {workspace / 2**20:.0f} MiB", flush=True)
-    record = {
-        "device": device.name,
-        "n": n,
-        "ceilings": limits,
-        "rows": list(map(asdict, results)),
-    }
+    record = _algorithms(n, letters, is_wanted, "cublas" in arguments.peers)
+    record |= _small_calls() if is_wanted("small calls") else {}
+    record |= _suite(libraries, n, letters, is_wanted)
+    if not record:
+        raise SetupError(
+            f"no row's name has {' or '.join(words)}; try 'algorithms', 'small calls', 'dgemm NN' or 'ztrsv'"
+        )
+    record = {"device": device.name, "n": n, "algorithms": [], "rows": []} | record
     if arguments.json:
         arguments.json.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
     for letter in letters if draw else "":
-        draw(plots.measure_curves([ours, *peers], letter, n), letter, device.name)
-    return int(any(report.OURS in result.wrong for result in results))
+        draw(plots.measure_curves(libraries, letter, n), letter, device.name)
+    return int(any(report.OURS in row["wrong"] for row in record["algorithms"] + record["rows"]))

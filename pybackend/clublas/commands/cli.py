@@ -67,7 +67,14 @@ def parser() -> argparse.ArgumentParser:
     bench.add_argument(
         "--only", type=_word, nargs="+", metavar="WORD", help="just the rows whose name has one of these"
     )
-    bench.add_argument("--size", type=_order, metavar="N", help="the matrix order (default: 8192 on a GPU, else 2048)")
+    peers = ("cublas", "clblast", "host")
+    bench.add_argument("--peers", type=_word, nargs="*", choices=peers, default=peers, help="default: all installed")
+    bench.add_argument(
+        "--size",
+        type=_order,
+        metavar="N",
+        help="the matrix order (default: 8192 on a GPU, else 2048); the whole algorithms' is at most 2048",
+    )
     bench.add_argument("--json", type=Path, metavar="FILE", help="write the results here too")
     bench.add_argument("--plots", type=Path, metavar="DIR", help="measure rate against size, and draw it here")
 
