@@ -64,7 +64,7 @@ def test_programs_and_tuning_outlive_an_upgrade_however_much_is_rebuilt(copy_pac
     check("nothing rebuilt")
     assert rebuilt() == set()
 
-    clublas("doctor")
+    assert f"{tuning_file} for GEMM in D" in clublas("doctor").stdout
     assert rebuilt() == {"libclublas_core.so.1", "libclublas_device.so.1"}
     check("the core and device mode rebuilt")
 
