@@ -103,7 +103,8 @@ def device():
 
 def kinds():
     """The kinds of tuning entry that this device can run. A CPU device runs them all."""
-    return ["cpu", "gpu", "sm_90"] if selection.is_cpu(device()) else sorted({"gpu", tuning.kind_of(device())})
+    own = tuning.kind_of(device())
+    return ["cpu", "gpu", "sm_90"] if own == "cpu" else sorted({"gpu", own})
 
 
 @cache

@@ -9,6 +9,7 @@ from clublas.frontends.protocol import Request
 from clublas.planning import encoding
 from clublas.planning.plan import Declined, Plan
 from clublas.planning.symbolic import Trace, value_of
+from clublas.runtime.device import DoesNotBuild
 from clublas.runtime.faults import DriverError, Fault, explained
 from clublas.runtime.handle import Handle
 
@@ -38,7 +39,7 @@ def _carry_out(plan: Plan, request: Request, planner: Planner) -> bytes:
     return protocol.success(result, value_of(plan.bytes_moved), flags)
 
 
-def perform(handle: Handle, request: Request, planner: Planner) -> bytes:
+def _attempt(handle: Handle, request: Request, planner: Planner) -> bytes:
     if request.options & protocol.PLAN_WANTED and handle.started:
         trace = Trace(request.words)
         try:
@@ -46,3 +47,12 @@ def perform(handle: Handle, request: Request, planner: Planner) -> bytes:
         except Declined:
             handle.stream.store(request.raw, len(request.words), encoding.declined(trace))
     return _carry_out(Plan(handle), request, planner)
+
+
+def perform(handle: Handle, request: Request, planner: Planner) -> bytes:
+    try:
+        return _attempt(handle, request, planner)
+    except DoesNotBuild as failure:
+        if not handle.stream.device.fall_back(failure) or failure.touched:
+            raise
+    return _attempt(handle, request, planner)
