@@ -16,6 +16,9 @@
 #include <string.h>
 #include <unistd.h>
 
+/* Python's heap is hidden from LeakSanitizer, which would report all that is reachable only from there. */
+extern void __lsan_disable(void) __attribute__((weak)), __lsan_enable(void) __attribute__((weak));
+
 static __thread int inside;
 
 static int start_python(struct reply *reply) {
@@ -32,7 +35,9 @@ static void ask_python(struct call *call) {
   lock();
   flush_all();
   if (compiler_is_gone()) call->request.options |= COMPILER_GONE;
+  if (__lsan_disable) __lsan_disable();
   if (python_is_started() || !start_python(&call->reply)) python_serve(call);
+  if (__lsan_enable) __lsan_enable();
   unlock();
 }
 

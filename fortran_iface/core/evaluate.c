@@ -3,6 +3,7 @@
 
 #include "store.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,6 +53,15 @@ static word load(word address, word size) {
   return value;
 }
 
+union number {
+  word bits;
+  double real;
+  uint32_t half;
+  float single;
+};
+static double real(word bits) { return (union number){.bits = bits}.real; }
+static word bits_of(double value) { return (union number){.real = value}.bits; }
+
 /* Runs instructions from *index on. NO_PLAN leaves *index at the guard that failed. */
 static enum verdict run(const struct plan *plan, size_t *index, struct shared *shared, const word *request, struct match *match) {
   for (size_t i = *index; i < (size_t)plan->instruction_count; i++) {
@@ -75,6 +85,13 @@ static enum verdict run(const struct plan *plan, size_t *index, struct shared *s
     case OR: *value = a | b; break;
     case XOR: *value = a ^ b; break;
     case LOAD: *value = load(a, b); break;
+    case REAL_ADD: *value = bits_of(real(a) + real(b)); break;
+    case REAL_MULTIPLY: *value = bits_of(real(a) * real(b)); break;
+    case REAL_DIVIDE: *value = bits_of(real(a) / real(b)); break;
+    case REAL_ROOT: *value = bits_of(sqrt(real(a))); break;
+    case REAL_LESS: *value = real(a) < real(b); break;
+    case TO_SINGLE: *value = (union number){.single = real(a)}.half; break;
+    case TO_DOUBLE: *value = bits_of((union number){.half = a}.single); break;
     case BUFFER:
       allocation = allocation_at(shared, a);
       if (!(fails = !allocation || b < 1 || b > allocation->usable - (a - allocation->start))) *value = allocation->buffer;

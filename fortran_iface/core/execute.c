@@ -97,6 +97,8 @@ static int run_wait(struct execution *run, const word *flag) {
   return status || is_set(flag) ? status : CL_OUT_OF_RESOURCES;
 }
 
+static void store(const struct store *it) { memcpy((void *)it->address, &it->value, it->size); }
+
 static void answer(const struct answer *it, struct reply *reply) {
   reply->flags = it->flags, reply->bytes_moved = it->bytes_moved;
   if (it->result_size) memcpy(&reply->result, (const void *)it->result, it->result_size);
@@ -106,16 +108,17 @@ static int run_command(struct execution *run, const word *command, struct reply 
   const void *fields = command + 2;
   const word *command_end = command + command[1];
   run->at = command[0];
-  if (run->at != APPEND && run->at != COPY && run->at != REPLY) {
-    const int status = send_list(run->stream);
-    if (status) return status;
-  }
+  const int is_on_host = run->at == COPY || run->at == STORE || run->at == REPLY;
+  const int status = is_on_host || run->at == APPEND ? 0 : send_list(run->stream);
+  if (status) return status;
+  run->has_queued |= !is_on_host;
   switch (run->at) {
   case LAUNCH: return run_launch(run, fields, command_end);
   case APPEND: return run_append(run, fields, command_end);
   case WRITE: return run_transfer(run, fields, 0);
   case READ: return run_transfer(run, fields, 1);
   case COPY: return copy_cells(fields), 0;
+  case STORE: return store(fields), 0;
   case ON_QUEUE: return run->queue = run->stream->shared->queues[command[2]], 0;
   case FOLLOW: return follow(run, run->stream->shared->queues[command[2]]);
   case WAIT: return run_wait(run, (const word *)command[2]);
@@ -147,7 +150,7 @@ static int keep_pace(struct execution *run) {
 
 static int conclude(struct execution *run) {
   int status = run->queueing ? hand_back(run) : 0;
-  if (status) return status;
+  if (status || !(run->has_queued || run->queueing)) return status;
   run->at = WAIT;
   if (run->must_finish) return (status = send_list(run->stream)) ? status : run_wait(run, NULL);
   if (run->queueing) return 0;

@@ -15,7 +15,7 @@ struct execution {
   struct stream *stream;
   const struct queueing *queueing; /* NULL on a stream of our own */
   int must_finish;
-  int has_waited;
+  int has_queued, has_waited;
   enum command at; /* the last that was tried */
   word queue, last;  /* `last` is the event of the latest command, if it has one */
 };

@@ -18,6 +18,8 @@ enum operation {
   ADD, SUBTRACT, MULTIPLY, DIVIDE, MODULO, /* division rounds down; an overflow leaves the call to Python */
   LESSER, GREATER, AND, OR, XOR,
   LOAD,          /* the b bytes, 4 or 8, at host address a */
+  REAL_ADD, REAL_MULTIPLY, REAL_DIVIDE, REAL_ROOT, REAL_LESS, /* on the bits of doubles; the last gives 1 or 0 */
+  TO_SINGLE, TO_DOUBLE,
   /* Each of these leaves the call to Python if there is no such thing. */
   BUFFER,        /* the buffer of the live allocation that has b bytes at device address a */
   OFFSET,        /* of device address a in its allocation */
@@ -34,7 +36,7 @@ struct patch {
 };
 
 /* Each is its kind, its length in words, and then its fields. A plan with no commands leaves the call to Python. */
-enum command { LAUNCH, APPEND, WRITE, READ, COPY, ON_QUEUE, FOLLOW, WAIT, REPLY };
+enum command { LAUNCH, APPEND, WRITE, READ, COPY, ON_QUEUE, FOLLOW, WAIT, REPLY, STORE };
 
 /* `rest` is the buffers, then the words of one struct argument. */
 struct launch {
@@ -63,9 +65,13 @@ struct copy {
   word to, to_pitch, from, from_pitch, size, rows, cols, kl, ku;
 };
 
+struct store { /* the low `size` bytes of `value`, to the host */
+  word address, size, value;
+};
+
 /* ON_QUEUE has a queue's index, for the commands that follow. A plan starts and ends on 0.
    FOLLOW has one too: later commands wait for what that queue holds now.
-   WAIT has 0, or the address of a word that the last kernel sets. Only COPY and REPLY may come after it. */
+   WAIT has 0, or the address of a word that the last kernel sets. Only COPY, STORE and REPLY may come after it. */
 
 struct answer { /* REPLY */
   word flags, bytes_moved, result, result_size;

@@ -57,11 +57,10 @@ int flush(struct stream *stream) {
   return status;
 }
 
+/* A flush that fails loses nothing, since a wait flushes too. */
 void flush_all(void) {
-  for (struct stream *stream = streams; stream; stream = stream->next) {
-    const int status = stream->is_unflushed ? flush(stream) : 0;
-    if (status) stream->shared->fault = status;
-  }
+  for (struct stream *stream = streams; stream; stream = stream->next)
+    if (stream->is_unflushed) flush(stream);
 }
 
 void flush_soon(struct stream *stream) {

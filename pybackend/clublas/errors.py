@@ -35,11 +35,3 @@ class SetupError(Failure):
 
     def __init__(self, message: str) -> None:
         super().__init__(Status.NOT_INITIALIZED, message)
-
-
-class TooLate(SetupError):
-    def __init__(self, kernel: str) -> None:
-        super().__init__(
-            f"kernel {kernel} cannot be built now: the program is exiting, and the driver's compiler has shut down; "
-            "make such a call once before the exit, or register the exit handler after the last first call"
-        )

@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from clublas.spec.table import offered_by
+from clublas.spec.table import offered_by, routines
 from support.libraries import DTYPES, RESULTS, clublas, kinds, new_stream, plans_made, running_on
 
 ARENA, ARENAS = 40_000, 3  # elements; a call's arrays each come from another, since overlap is undefined
@@ -200,3 +200,15 @@ def test_short_calls_and_transfers_however_they_are_sent_together(kind, p):
         return script.call(routine, {}) if routine else script.transfer()
 
     assert_replay_changes_nothing(kind, script, in_groups([draw() for _ in range(2000)], 50), ways=(False, True))
+
+
+@pytest.mark.parametrize("name", ["srotg", "drotg", "crotg", "zrotg", "srotmg", "drotmg"])
+def test_making_rotations(name):
+    script, routine = Script(name[0], name), routines()[name]
+
+    def cell(argument):
+        values = script.numbers(5, argument.precision.dtype)
+        return values * values.dtype.type(script.pick(*[1] * 8, 3, 0, 1e-9, 1e9, 1e-38, 1e37))
+
+    calls = [(name, [cell(argument) for argument in routine.arguments]) for _ in range(600)]
+    assert_replay_changes_nothing(kinds()[0], script, in_groups(calls, 50))

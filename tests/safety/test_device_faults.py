@@ -37,7 +37,7 @@ def test_each_opencl_call_fails_in_turn(program, faulty, mode, limit):
     ("call", "start", "words"),
     [
         ("clCreateContext", "set_vector", "will not open"),
-        ("clCreateBuffer", "set_vector", "will not open"),
+        ("clCreateBuffer", "set_vector", "check the status"),
         ("clBuildProgram", "ddot", "does not build"),
         ("clEnqueueNDRangeKernel", "ddot", "the device failed"),
     ],

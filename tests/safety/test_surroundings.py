@@ -125,7 +125,7 @@ def test_spaces_and_letters_in_paths_then_a_broken_install(sources, copy_package
     dot = build(sources / "dot.c", tmp_path, *words)
     works(dot, env={"LC_ALL": "C"})
 
-    (package / "calls" / "dispatch.py").unlink()
+    (package / "frontends" / "dispatch.py").unlink()
     assert "Python will not start (ModuleNotFoundError" in refusal(dot)
     shutil.rmtree(environment)
     assert "is gone); reinstall clublas" in refusal(dot)

@@ -2,7 +2,8 @@
 
 import ctypes
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from clublas.errors import Failure, Status
@@ -17,6 +18,7 @@ from clublas.planning.symbolic import Op, value_of
 from clublas.precision import PRECISIONS
 from clublas.runtime import borrowed
 from clublas.runtime.handle import Handle, PointerMode
+from clublas.runtime.stream import Stream
 from clublas.spec.table import Argument, Routine
 from clublas.view import View, dense
 
@@ -62,25 +64,31 @@ class CallersBuffers:
         vectors.clear(result, result.offset)
 
 
-def serve(call: Call, request: Request) -> bytes:
+@contextmanager
+def on_callers_queue(request: Request, blocks: bool = False) -> Iterator[Stream]:
+    """Commands in here follow the request's wait list, and end in its events."""
     queue_count, queues, wait_count, waits, events = request.words[QUEUEING_WORDS]
     if not queue_count:
         raise borrowed.refusal(borrowed.INVALID_VALUE, "no queue")
     queue = queues and ctypes.c_void_p.from_address(queues).value
     if not queue:
         raise borrowed.refusal(borrowed.INVALID_QUEUE, "a null queue")
+    stream = borrowed.stream_on(queue)
+    awaited = (host_numbers(waits, "uint64", wait_count).tolist() if waits else [0]) if wait_count else []
+    slots = range(events, events + 8 * queue_count, 8) if events else ()  # the first queue does all of the work
+    finishes = blocks or bool(request.options & protocol.MUST_FINISH) or stream.device.checks
+    with borrowed.queueing(stream, awaited, slots, finishes):
+        yield stream
 
+
+def serve(call: Call, request: Request) -> bytes:
     def plan_call(plan: Plan, words: Sequence[int]) -> None:
         space = CallersBuffers(plan, words[RESULT_WORDS])
         if not call.run(call.decoder.values(words), space) and call.routine.result:
             space.give_zero(call.routine)
 
-    stream = borrowed.stream_on(queue)
-    awaited = (host_numbers(waits, "uint64", wait_count).tolist() if waits else [0]) if wait_count else []
-    slots = range(events, events + 8 * queue_count, 8) if events else ()  # the first queue does all of the work
-    finishes = bool(request.options & protocol.MUST_FINISH) or stream.device.checks
     try:
-        with borrowed.queueing(stream, awaited, slots, finishes):
+        with on_callers_queue(request) as stream:
             return perform(Handle(stream, PointerMode.DEVICE), request, plan_call)
     except Exception as error:
         traceback.clear_frames(error.__traceback__)  # they would hold the caller's buffers until a collection

@@ -7,8 +7,7 @@ from typing import Any
 
 from clublas.errors import Failure, Status
 from clublas.frontends import protocol
-from clublas.frontends.callers_queue import QUEUEING_WORDS
-from clublas.frontends.decode import host_numbers
+from clublas.frontends.callers_queue import on_callers_queue
 from clublas.frontends.protocol import Request
 from clublas.runtime import borrowed, callers_memory
 from clublas.runtime.callers_memory import Lines
@@ -85,14 +84,7 @@ QUEUED: dict[str, Callable[[Stream, Values], None]] = {"write": _write, "read": 
 
 
 def _queue(action: str, values: Values, request: Request, blocks: bool) -> None:
-    _, queues, wait_count, waits, event = request.words[QUEUEING_WORDS]
-    queue = ctypes.c_void_p.from_address(queues).value
-    if not queue:
-        raise borrowed.refusal(borrowed.INVALID_QUEUE, "a null queue")
-    stream = borrowed.stream_on(queue)
-    awaited = (host_numbers(waits, "uint64", wait_count).tolist() if waits else [0]) if wait_count else []
-    finishes = blocks or bool(request.options & protocol.MUST_FINISH) or stream.device.checks
-    with borrowed.queueing(stream, awaited, [event] if event else [], finishes):
+    with on_callers_queue(request, blocks) as stream:
         if values["rows"] and values["columns"]:
             QUEUED[action](stream, values)
 

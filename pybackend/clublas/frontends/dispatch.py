@@ -28,6 +28,10 @@ OPTIONAL = ("init", "shutdown", "alloc", "free")  # the program may ignore their
 WIDTH_HINT = (
     ". An integer argument is beyond 4 bytes: if the program passes 4-byte integers, link without --integer-bytes 8"
 )
+TOO_LATE = (
+    ": the program is exiting, and the driver's exit handlers have run; "
+    "register your own handler after the program's other calls, or make this call earlier"
+)
 
 
 class Handler(NamedTuple):
@@ -42,13 +46,22 @@ def _attach(request: Request) -> bytes:
     return protocol.success(flags=0)
 
 
+def _driver_failure(error: Fault | DriverError, routine: bytes) -> Failure:
+    in_transfer = routine.rstrip(b"\0").decode() in helpers.TRANSFERS
+    try:
+        if in_transfer:  # a driver also refuses a copy because an earlier kernel has failed
+            legacy.stream.finish()
+    except Fault as earlier:
+        error = earlier
+    return explained(error, in_transfer)
+
+
 def _failed(request: Request) -> bytes:
     """A command failed while the core replayed a plan."""
     code, kind, *name = request.arguments
     if legacy.started and HEAD.unpack_from(request.raw)[1] != Arrays.BUFFERS:
         legacy.stream.shared.fault = 0
-    routine = struct.pack("4q", *name).rstrip(b"\0").decode()
-    raise explained(Fault(code, Kind(kind)), in_transfer=routine in helpers.TRANSFERS)
+    raise _driver_failure(Fault(code, Kind(kind)), struct.pack("4q", *name))
 
 
 def _at_exit(request: Request | None = None) -> bytes:
@@ -110,7 +123,7 @@ def _explain(error: BaseException, name: bytes) -> Failure:
     if isinstance(error, Failure):
         return error
     if isinstance(error, Fault | DriverError):
-        return explained(error, in_transfer=name.rstrip(b"\0").decode() in helpers.TRANSFERS)
+        return _driver_failure(error, name)
     if isinstance(error, MemoryError):
         return Failure(Status.ALLOC_FAILED, "out of host memory; free some")
     return Failure(Status.INTERNAL_ERROR, f"internal error ({type(error).__name__}: {error}); please report it")
@@ -131,4 +144,4 @@ def serve(raw: bytes) -> bytes:
         if legacy.started and failure.status == Status.EXECUTION_FAILED and arrays != Arrays.BUFFERS:
             legacy.stream.workspace.clear()  # a kernel that failed midway may have left a counter above zero
         has_wide_integer = handler and handler.decoder and handler.decoder.has_wide_integer(request.arguments)
-        return protocol.failure(failure, WIDTH_HINT if has_wide_integer else "")
+        return protocol.failure(failure, WIDTH_HINT if has_wide_integer else TOO_LATE * core.compiler_is_gone)

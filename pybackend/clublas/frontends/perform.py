@@ -55,4 +55,5 @@ def perform(handle: Handle, request: Request, planner: Planner) -> bytes:
     except DoesNotBuild as failure:
         if not handle.stream.device.fall_back(failure) or failure.touched:
             raise
+    handle.stream.forget_plans()
     return _attempt(handle, request, planner)

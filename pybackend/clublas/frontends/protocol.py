@@ -4,7 +4,8 @@ import struct
 from enum import IntEnum
 from typing import NamedTuple
 
-from clublas.errors import Failure, TooLate
+from clublas.errors import Failure
+from clublas.runtime import core
 
 PROTOCOL = 2
 HEAD = struct.Struct("4i32s")  # protocol, arrays, layout, options, routine
@@ -53,7 +54,7 @@ def success(result: bytes = b"", moved: int = 0, flags: int = DRIVER_LOADED) -> 
 
 def failure(error: Failure, remark: str = "") -> bytes:
     flags = OUTPUT_TOUCHED * error.touched | MEMORY_SHORT * error.short
-    flags |= REENTERED * (isinstance(error, TooLate) and not error.touched)
+    flags |= REENTERED * (core.compiler_is_gone and not error.touched)
     message = f"{error}{remark}".encode(errors="replace")[:MESSAGE_BYTES]
     return _REPLY.pack(error.status, flags, error.argument, error.code, 0, b"") + message + b"\0"
 

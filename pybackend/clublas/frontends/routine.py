@@ -3,15 +3,13 @@
 from collections.abc import Callable
 from typing import Any, Protocol
 
-import numpy as np
-
 from clublas.errors import Failure, Status
 from clublas.frontends.decode import Decoder, Operand, Values, host_numbers
 from clublas.frontends.protocol import Head
 from clublas.operations import level1, level2, level3, queued_rotations, rotations
 from clublas.planning.plan import Plan
+from clublas.planning.reals import Reals
 from clublas.runtime.handle import PointerMode
-from clublas.runtime.transfer import host_array
 from clublas.scalar import Scalar
 from clublas.spec.table import Argument, Routine
 from clublas.view import View
@@ -58,13 +56,9 @@ class Call:
         arguments = [self._value(argument, values, views, space) for argument in self._passed]
         if self.routine.result:
             arguments.append(space.result(self.routine))
-        operation = self._operations[space.plan.handle.pointer_mode]
+        self._operations[space.plan.handle.pointer_mode](*arguments)
         if views:
-            operation(*arguments)
             space.complete()
-        else:
-            with np.errstate(all="ignore"):
-                operation(*arguments)
         return True
 
     def _bind(self, values: Values, space: Space) -> dict[str, View] | None:
@@ -106,5 +100,4 @@ class Call:
             return space.small(argument, handle, offset)
         if self.decoder.arrays:
             return [Scalar(precision, plan.load(handle + i * precision.size, precision.size)) for i in range(count)]
-        plan.decline()
-        return host_array(handle, precision.size, count, 1, 1, count).reshape(-1).view(precision.dtype)
+        return Reals(plan, handle, precision)

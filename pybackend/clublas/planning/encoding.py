@@ -6,7 +6,9 @@ from itertools import chain
 from typing import Any
 
 from clublas.planning.symbolic import Op, Symbol, Trace
-from clublas.runtime.commands import Append, Command, Copy, Follow, Kind, Launch, OnQueue, Slot, Transfer
+from clublas.runtime.commands import Append, Command, Copy, Follow, Kind, Launch, OnQueue, Slot, Store, Transfer, Wait
+
+PLAIN = {Copy: Kind.COPY, Store: Kind.STORE, OnQueue: Kind.ON_QUEUE, Follow: Kind.FOLLOW, Wait: Kind.WAIT}
 
 
 def _fields(command: Command) -> tuple[Kind, Sequence[Any]]:
@@ -19,7 +21,7 @@ def _fields(command: Command) -> tuple[Kind, Sequence[Any]]:
             return Kind.APPEND, (*head, *chain.from_iterable(vectors), *words)
         case Transfer():
             return Kind.WRITE if command.is_upload else Kind.READ, command[1:]
-    return {Copy: Kind.COPY, OnQueue: Kind.ON_QUEUE, Follow: Kind.FOLLOW}.get(type(command), Kind.WAIT), command
+    return PLAIN[type(command)], command
 
 
 def _packed(trace: Trace, words: Sequence[int] = (), patches: Sequence[int] = ()) -> bytes:

@@ -3,13 +3,13 @@
 import ctypes
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
+from typing import Any, cast
 
 from clublas.integers import greater
 from clublas.planning.symbolic import Op, Symbol, Trace, value_of
 from clublas.precision import Precision, record
 from clublas.runtime import core
-from clublas.runtime.commands import Command, Kernel, Launch, Slot
+from clublas.runtime.commands import Command, Kernel, Launch, Slot, Store
 from clublas.runtime.device import Device
 from clublas.runtime.faults import Fault
 from clublas.runtime.handle import Handle
@@ -133,17 +133,21 @@ class Plan:
     def run(self) -> None:
         """Carries out the commands so far, and forgets them."""
         commands, needs, self.commands, self.needs = self.commands, self.needs, [], {}
-        if commands:
+        commands = _concrete(commands) if self.trace else commands
+        if not self.uses_device:  # making a rotation starts none
+            for command in commands:
+                cast(Store, command).run()
+        elif commands:
             with core.locked():
                 self.stream.workspace.reserve({slot: value_of(size) for slot, size in needs.items()})
                 self.wrote_host |= self.computes_on_host
                 self._is_running = True
-                self.stream.run(_concrete(commands) if self.trace else commands)
+                self.stream.run(commands)
 
     def conclude(self, must_finish: bool) -> None:
         if must_finish:
             self.stream.finish()
-        else:
+        elif self._is_running:
             self.stream.flush()
         self._is_running = False
 
@@ -153,3 +157,5 @@ class Plan:
             with suppress(Fault):
                 self.stream.finish()
         self.held.close()
+        if self.trace:
+            self.trace.close()

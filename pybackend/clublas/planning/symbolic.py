@@ -28,15 +28,22 @@ class Op(IntEnum):
     OR = 10
     XOR = 11
     LOAD = 12
-    BUFFER = 13
-    OFFSET = 14
-    CALLERS_BUFFER = 15
-    WORKSPACE = 16
-    PINNED = 17
-    EQUAL = 18
-    UNEQUAL = 19
-    LESS = 20
-    AT_LEAST = 21
+    REAL_ADD = 13
+    REAL_MULTIPLY = 14
+    REAL_DIVIDE = 15
+    REAL_ROOT = 16
+    REAL_LESS = 17
+    TO_SINGLE = 18
+    TO_DOUBLE = 19
+    BUFFER = 20
+    OFFSET = 21
+    CALLERS_BUFFER = 22
+    WORKSPACE = 23
+    PINNED = 24
+    EQUAL = 25
+    UNEQUAL = 26
+    LESS = 27
+    AT_LEAST = 28
 
 
 def value_of(number: Any) -> Any:
@@ -155,6 +162,11 @@ class Trace:
     def guard(self, op: Op, a: Symbol, b: Any) -> None:
         if a is not b:
             self.register(self.symbol(op, a, b, None))
+
+    def close(self) -> None:
+        """Symbols hold buffers, which must not wait for the garbage collector."""
+        self._symbols.clear()
+        self.words.clear()
 
     def look_up(self, op: Op, a: Any, b: Any, value: Any) -> Any:
         """What the core finds for itself at each replay, and Python has found to be `value` now."""

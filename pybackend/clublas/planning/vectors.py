@@ -16,7 +16,8 @@ WORTH_A_THREAD = 1 << 17  # bytes, on a CPU
 PARTIAL = record(32)  # room for any of reduce.fypp's
 FIRST_WRITTEN = {"copy": 1, "axpy": 1, "product": 2, "add_product": 2}  # vector; 0 for the other operations
 LIST_OPERATIONS = ("notify", "zero", "copy", "swap", "scale", "scale_by_real", "axpy", "mix", "rotate")
-LIST_ARGUMENT_BYTES = 4096  # the most that every NVIDIA driver takes
+LIST_ARGUMENT_BYTES = 1280  # each KB makes a launch on an H100 0.5 us dearer, however few entries it has
+STRIDED_COST = 4  # of an element on one work-group, beside one whose neighbours are adjacent
 
 
 def member_table(views: tuple[View, ...], alphas: NDArray[Any], betas: NDArray[Any]) -> View:
@@ -63,7 +64,8 @@ def _apply_in_list(operation: str, vectors: tuple[View, ...], scalars: tuple[com
     precision = x.precision
     pair = [Vector(x.data, x.offset, x.rs, operation not in FIRST_WRITTEN), Vector(y.data, y.offset, y.rs, True)]
     words = [word for scalar in scalars for word in words_of(scalar, precision)[: 1 + precision.is_complex]]
-    one_group = OneGroup.IF_NEEDED if fits_one_group(x.plan, precision, x.rows) else OneGroup.NEVER
+    cost = STRIDED_COST if greater(abs(x.rs), abs(y.rs)) > 1 else 1
+    one_group = OneGroup.IF_NEEDED if fits_one_group(x.plan, precision, cost * x.rows) else OneGroup.NEVER
     _append(x.plan, precision, operation, x.rows, pair, words, one_group)
 
 
@@ -103,12 +105,15 @@ def reduce(operation: str, x: View, y: View, result: View, addend: complex = 0) 
     share = WORTH_A_THREAD // x.precision.size if kernel.threads == 1 else 4 * kernel.threads * parameters["unroll"]
     most = min(device.units * parameters["groups_per_unit"], device.memory.workspace // PARTIAL.size)
     groups = greater(1, lesser(x.rows // share, most))
-    counter = [plan.counters()] if parameters["relay"] else []
+    unused = result._replace(data=None)  # each buffer makes a launch dearer
+    y = unused._replace(rs=x.rs) if y is x else y
     if groups == 1:
-        plan.launch(kernel, 1, [x, y, result, result, *counter], (0, result.stride, plan.flag), (addend,))
+        plan.launch(
+            kernel, 1, [x, y, unused, result, *[unused] * parameters["relay"]], (0, result.stride, plan.flag), (addend,)
+        )
         return
     with plan.workspace(PARTIAL, groups) as partials:
-        views = [x, y, partials, result, *counter]
+        views = [x, y, partials, result, *([plan.counters()] if parameters["relay"] else [])]
         plan.launch(kernel, groups, views, (0, result.stride, plan.flag), (addend,))
-        if not counter:
+        if not parameters["relay"]:
             plan.launch(kernel, 1, views, (groups, result.stride, plan.flag), (addend,))

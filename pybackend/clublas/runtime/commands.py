@@ -3,6 +3,8 @@
 A buffer is an OpenCL buffer, a Slot, or None. With None, a kernel's offset can be an address in mapped host memory.
 """
 
+import ctypes
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -21,6 +23,7 @@ class Kind(IntEnum):
     FOLLOW = 6
     WAIT = 7
     REPLY = 8
+    STORE = 9
 
 
 class OneGroup(IntEnum):
@@ -108,6 +111,17 @@ class Copy(NamedTuple):
     ku: int
 
 
+class Store(NamedTuple):
+    """The low `size` bytes of `value`, to the host."""
+
+    address: int
+    size: int
+    value: int
+
+    def run(self) -> None:
+        ctypes.memmove(self.address, struct.pack("q", self.value), self.size)
+
+
 class OnQueue(NamedTuple):
     queue: int
 
@@ -124,4 +138,4 @@ class Wait(NamedTuple):
     flag: int = 0
 
 
-Command = Launch | Append | Transfer | Copy | OnQueue | Follow | Wait
+Command = Launch | Append | Transfer | Copy | Store | OnQueue | Follow | Wait

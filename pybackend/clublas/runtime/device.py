@@ -8,7 +8,7 @@ from typing import Any
 import pyopencl as cl
 
 from clublas import settings
-from clublas.errors import Failure, Status, TooLate
+from clublas.errors import Failure, SetupError, Status
 from clublas.precision import Precision
 from clublas.resources import folder, render
 from clublas.runtime import core, process, tuning
@@ -104,7 +104,7 @@ class Device:
 
     def _build(self, template: str, precision: Precision, variables: dict[str, Any]) -> Kernel:
         if core.compiler_is_gone:
-            raise TooLate(template)
+            raise SetupError(f"kernel {template} cannot be built")
         options = ["-w"]
         if self.opencl.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
             options.append("-cl-fp32-correctly-rounded-divide-sqrt")

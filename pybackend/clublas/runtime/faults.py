@@ -27,7 +27,8 @@ def earlier_fault(code: int) -> Failure:
 
 
 def explained(error: Fault | cl.Error, in_transfer: bool) -> Failure:
-    if in_transfer and isinstance(error, Fault) and error.kind not in (Kind.READ, Kind.WRITE):
+    in_copy = not isinstance(error, Fault) or error.kind in (Kind.READ, Kind.WRITE)
+    if in_transfer and (not in_copy or error.code == cl.status_code.EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST):
         return earlier_fault(error.code)
     if in_transfer:
         return Failure(Status.MAPPING_ERROR, f"the copy failed ({error}); run `clublas doctor`")

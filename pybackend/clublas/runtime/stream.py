@@ -9,7 +9,7 @@ from typing import Any
 import pyopencl as cl
 
 from clublas.runtime import core, process
-from clublas.runtime.commands import Append, Command, Copy, Follow, Kind, Launch, OnQueue, Slot, Transfer, Wait
+from clublas.runtime.commands import Append, Command, Copy, Follow, Kind, Launch, OnQueue, Slot, Store, Transfer, Wait
 from clublas.runtime.device import Device
 from clublas.runtime.faults import Fault
 from clublas.runtime.memory import Workspace
@@ -60,6 +60,12 @@ class Stream:
                 core.services.close_stream(self._in_core)
             self._in_core = None
 
+    def forget_plans(self) -> None:
+        """For when the device's tuning has changed."""
+        if self._in_core:
+            self.close()
+            self.open()
+
     def store(self, request: bytes, word_count: int, plan: bytes) -> None:
         if core.services and self._in_core:
             core.services.store_plan(self._in_core, request, word_count, plan, len(plan))
@@ -87,6 +93,8 @@ class Stream:
                         copies.append(transfer_lines(queue, self._buffer(buffer), offset, pitch, lines, is_upload))
                     case Copy():
                         copy_cells(command)
+                    case Store():
+                        command.run()
                     case OnQueue(index):
                         queue = self.queues[index]
                     case Follow(index):

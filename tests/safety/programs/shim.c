@@ -4,7 +4,8 @@
    SHIM_LATE=n        the nth launch is accepted, and the next wait or blocking read fails
    SHIM_NO_FP64=1     the device has no double precision, and refuses kernels that use it
    SHIM_FULL=folder   that folder's disk has no room
-   shim_arm()         the next call that has not failed yet at this point of an attempt fails; see sweep.c */
+   shim_arm()         the next call that has not failed yet at this point of an attempt fails; see sweep.c
+   shim_hold_waits(1) this thread's waits hang until some thread passes 0; see flow.c */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>
@@ -12,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 typedef uintptr_t word;
 typedef word function(word, word, word, word, word, word, word, word, word, word, word, word, word, word);
@@ -28,6 +30,14 @@ static int armed, launch_failed;
 static const char *victim;
 static __thread word just_awaited;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static _Atomic int launches, builds, waiters, holds_waits;
+static __thread int is_held;
+
+int shim_launches(void) { return launches; }
+int shim_builds(void) { return builds; }
+int shim_waiters(void) { return waiters; }
+void shim_hold_waits(int on) { holds_waits = is_held = on; }
 
 void shim_forget(void) { memset(points, 0, sizeof points); }
 
@@ -90,6 +100,7 @@ RETURNS_OBJECT(clCreateKernel, c, NO_RESOURCES)
 RETURNS_OBJECT(clEnqueueMapBuffer, j, NO_RESOURCES)
 
 word clCreateProgramWithSource(PARAMETERS) {
+  builds++;
   const char *poisoned[] = {"#pragma GCC poison double double2 double4 double8 double16\n", *(const char **)c};
   if (getenv("SHIM_NO_FP64")) b = 2, c = (word)poisoned, d = 0;
   if (!fails(__func__)) return REAL;
@@ -106,8 +117,8 @@ int clGetDeviceInfo(PARAMETERS) {
 }
 
 int clEnqueueNDRangeKernel(PARAMETERS) {
-  static int launches;
-  if (getenv("SHIM_LATE") && ++launches == atoi(getenv("SHIM_LATE"))) launch_failed = 1;
+  const int launch = ++launches;
+  if (getenv("SHIM_LATE") && launch == atoi(getenv("SHIM_LATE"))) launch_failed = 1;
   return fails(__func__) ? NO_RESOURCES : (int)REAL;
 }
 
@@ -122,6 +133,7 @@ int clEnqueueReadBuffer(PARAMETERS) { return after_waiting(__func__, REAL); }
 
 /* pyopencl waits once more as it drops a copy's event. An event does not change its mind. */
 int clWaitForEvents(PARAMETERS) {
+  for (waiters += is_held; is_held && holds_waits;) usleep(1000);
   if (just_awaited == *(word *)b) return REAL;
   const int status = after_waiting(__func__, REAL);
   just_awaited = *(word *)b;

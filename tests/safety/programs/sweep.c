@@ -26,10 +26,11 @@ static devptr_t da, dc;
 
 static int init(void) { return cublas_init_(); }
 
+/* It frees nothing, or the pool would keep the driver out of it. */
 static int alloc(void) {
   devptr_t pointer = 1;
   const int status = cublas_alloc_(&cells, &size, &pointer);
-  return (status == 0) != (pointer != 0) ? WRONG : status ? status : cublas_free_(&pointer);
+  return (status == 0) != (pointer != 0) ? WRONG : status;
 }
 
 static void poison(void) {

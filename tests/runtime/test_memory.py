@@ -1,0 +1,71 @@
+"""The pool, and the addresses that allocations get."""
+
+import numpy as np
+import pyopencl as cl
+import pytest
+
+from clublas.runtime.addresses import NARROW, Addresses, Allocation
+from support.libraries import clublas, kinds, running_as
+
+MB = 1_000_000
+
+
+def allocated(count):
+    pointer = np.zeros((), np.int64)
+    assert clublas("device")("alloc", count, 8, pointer) == 0
+    return pointer
+
+
+def test_a_loop_of_alloc_and_free_makes_no_new_buffers(monkeypatch):
+    blas = clublas("device")
+    with running_as(kinds()[0]):
+        blas("free", allocated(200_000))
+        monkeypatch.delattr(cl, "Buffer")
+        for count in range(190_000, 200_000, 500):
+            assert blas("free", allocated(count)) == 0
+
+
+def test_a_replayed_call_catches_a_stale_pointer_whose_buffer_is_in_use_again(capfd):
+    blas, two, values = clublas("device"), np.float64(2), np.ones(64)
+    with running_as(kinds()[0]):
+        stale = allocated(64)
+        for _ in range(3):
+            assert blas("set_vector", 64, 8, values, 1, stale, 1) == blas("dscal", 64, two, stale, 1) == 0
+        assert blas("free", stale) == 0
+        live = allocated(32)
+        assert blas("set_vector", 32, 8, values, 1, live, 1) == 0
+        assert blas("dscal", 64, two, stale, 1) == blas("set_vector", 64, 8, 3 * values, 1, stale, 1) == 11
+        assert blas("dscal", 33, two, live, 1) == blas("get_error") == 11
+        assert blas("get_vector", 32, 8, live, 1, values, 1) == 0
+    assert (values == 1).all()
+    assert ["freed" in line for line in capfd.readouterr().err.splitlines()] == [True, True, False]
+
+
+def test_the_pool_gives_way_to_an_allocation_of_the_whole_limit():
+    blas = clublas("device")
+    with running_as(kinds()[0], 1 << 24) as stream:
+        blas("free", allocated(1000))
+        assert stream.device.memory.spare
+        assert blas("free", allocated(1 << 21)) == 0
+
+
+class Narrow(Addresses):
+    def take(self, size):
+        start = self.place(size, is_narrow=True)
+        assert NARROW.start <= start <= NARROW.stop - size and not any(
+            other.start < start + size and start < other.end for other in self._live
+        )
+        self.add(Allocation(start, size, size, start + size, type("Buffer", (), {"int_ptr": 1})))
+        return start
+
+
+@pytest.mark.parametrize("scratch", [MB // 2, 30 * MB, 100 * MB, 400 * MB])
+@pytest.mark.parametrize("kept", [4096, MB, 3 * MB])
+def test_narrow_addresses_stay_in_one_piece(scratch, kept):
+    addresses, freed = Narrow(), 0
+    for _ in range(40):
+        start = addresses.take(scratch)
+        addresses.take(kept)
+        assert not addresses.find(freed)
+        addresses.remove(freed := start)
+    assert addresses.take(1000 * MB)

@@ -1,0 +1,146 @@
+"""Symbolic integers, the core's interpreter and its store, on plans that are made for the purpose."""
+
+import ctypes
+import operator
+import struct
+
+import numpy as np
+import pytest
+
+from clublas.frontends import dispatch
+from clublas.frontends.perform import perform
+from clublas.integers import fixed, greater, lesser
+from clublas.planning import vectors
+from clublas.planning.plan import HEADER
+from clublas.planning.symbolic import Trace
+from clublas.precision import PRECISIONS
+from clublas.runtime.commands import Copy, Follow, OnQueue, Transfer, Wait
+from clublas.runtime.handle import legacy
+from clublas.view import dense
+from support.libraries import clublas, kinds, plans_made, running_as
+
+
+@pytest.fixture
+def routine(monkeypatch):
+    """Makes a planner the routine `trial`, and returns a function that calls it through the core."""
+
+    def install(planner):
+        handler = dispatch.Handler(lambda request: perform(legacy, request, planner))
+        monkeypatch.setitem(dispatch.OWN, "trial", handler)
+        dispatch._handler.cache_clear()
+
+        def call(*words, context=(0,)):
+            words = (len(context), *context, *words)
+            request = struct.pack(f"4i32s{len(words)}q", 2, 0, 0, 0, b"trial", *words)
+            block = ctypes.create_string_buffer(struct.pack("2q", len(words), 0) + bytes(768) + request, 2048)
+            assert clublas("device")._library.clublas_core_call(block) == 0, block[56:700]
+
+        return call
+
+    with running_as(kinds()[0]):
+        yield install
+    dispatch._handler.cache_clear()
+
+
+def marking(expression):
+    """A planner that reveals a value from 0 to 250, by where it copies a byte."""
+
+    def planner(plan, words):
+        source, target, *numbers = words
+        assert plan.device
+        plan.commands.append(Copy(target + expression(*numbers) % 251, 0, source, 0, 1, 1, 1, 1, 1))
+
+    return planner
+
+
+def marked(call, *numbers, **options):
+    source, target = np.ones(1, np.uint8), np.zeros(251, np.uint8)
+    call(source.ctypes.data, target.ctypes.data, *numbers, **options)
+    (place,) = np.flatnonzero(target)
+    return place
+
+
+EXPRESSIONS = [
+    *(operator.add, operator.sub, operator.mul, operator.and_, operator.or_, operator.xor, lesser, greater),
+    lambda a, b: a // (abs(b) + 1) + 7 * (a % (abs(b) + 1)),
+    lambda a, b: (5 - a) // 4 + 1000 // (abs(b) + 1) - 77 % (abs(a) + 1) + -b % 3,
+    lambda a, b: (a < b) + 2 * (a <= 3) + 4 * (a > b) + 8 * (b >= -2) + 16 * (a != b) + 32 * bool(a) + 64 * (b > 3),
+]
+
+
+@pytest.mark.parametrize("expression", EXPRESSIONS)
+def test_the_core_computes_as_python_does(routine, expression):
+    call, edges = routine(marking(expression)), [0, 1, -1, 3, 4, -2, -3, 250, -999, 2**31, -(2**40), 2**62, -(2**63)]
+    with plans_made() as plans:
+        for a in edges:
+            for b in edges:
+                assert marked(call, a, b) == expression(a, b) % 251  # an overflow is left to Python
+    assert len(plans) < len(edges) ** 2 / 2
+
+
+@pytest.mark.parametrize("escape", [int, float, hash, range, lambda n: [0][n], lambda n: n / 2])
+def test_a_symbol_cannot_become_a_plain_number_unnoticed(escape):
+    with pytest.raises(TypeError):
+        escape(Trace([0]).words[0])
+
+
+def test_context_that_a_later_release_adds_is_skipped(routine):
+    call = routine(marking(operator.sub))
+    assert [marked(call, 9, 2, context=context) for context in [(), (0,), (0, 5, 6)] * 2] == [7] * 6
+
+
+@pytest.mark.parametrize(("paths", "least_replayed"), [(60, 1), (90, 0.3)])
+def test_a_full_store_has_no_cliff(routine, paths, least_replayed):
+    """Each plan takes over 1/80 of the store. Dropping the oldest, or all, would leave the larger sweep no plan."""
+
+    def planner(plan, words):
+        marking(lambda a, b: fixed(a % 10) + 10 * fixed(a // 10))(plan, words)
+        plan.commands += [Copy(8, 0, 8, 0, 1, 0, 0, 0, 0)] * 2400 * bool(plan.trace)
+
+    call = routine(planner)
+    for _ in range(3):
+        with plans_made() as plans:
+            assert [marked(call, a, 0) for a in range(paths)] == [*range(paths)]
+    assert least_replayed <= 1 - len(plans) / paths <= (1 if least_replayed == 1 else 0.9)
+
+
+def test_a_plan_on_two_queues(routine):
+    """Each half is sent and doubled on a queue of its own."""
+    n, d = 100_000, PRECISIONS["d"]
+
+    def planner(plan, words):
+        (host,), pinned = words, plan.pinned(HEADER * 6251) + HEADER
+        with plan.workspace(d, 2 * n) as cells:
+            plan.commands += Copy(pinned, 0, host, 0, 8, 2 * n, 1, 2 * n, 1), OnQueue(1), Follow(0)
+            for half in (1, 0):
+                plan.commands += (
+                    OnQueue(half),
+                    Transfer(True, cells.data, 8 * n * half, 0, 8 * n, 1, pinned + 8 * n * half),
+                )
+                vectors.apply("scale_by_real", (dense(plan, d, None, n).placed(cells.data, n * half),), (2,))
+            plan.commands += Follow(1), Transfer(False, cells.data, 0, 0, 16 * n, 1, pinned), Wait()
+            plan.commands.append(Copy(host, 0, pinned, 0, 8, 2 * n, 1, 2 * n, 1))
+
+    call, values = routine(planner), np.arange(2.0 * n)
+    with plans_made() as plans:
+        for _ in range(5):
+            call(values.ctypes.data)
+    assert len(plans) == 1
+    assert np.array_equal(values, 32 * np.arange(2.0 * n))
+
+
+@pytest.mark.parametrize("kind", kinds())
+def test_ever_new_arguments_need_few_plans(kind):
+    blas, rng, pointer = clublas("device"), np.random.default_rng(0), np.zeros((), np.int64)
+    with running_as(kind), plans_made() as plans:
+        for _ in range(300):
+            (m, n, k), alpha = rng.integers(66, 90, 3).tolist(), np.float64(rng.uniform(2, 3))
+            assert blas("alloc", 30_000 + m, 8, pointer) == 0
+            a, b, c = (pointer + 8 * (9000 * part + 2 * int(rng.integers(100))) for part in range(3))
+            assert blas("set_vector", m, 8, rng.random(m), 1, a, 1) == 0
+            assert blas("daxpy", m, alpha, a, 1, b, 1) == 0
+            assert blas("dgemv", "N", m, n, alpha, a, 90, b, 1, alpha, c, 1) == 0
+            assert blas("dgemm", *"NN", m, n, k, alpha, a, 90, b, 90, alpha, c, 90) == 0
+            assert 1 <= blas("idamax", m, a, 1) <= m
+            assert blas("free", pointer) == 0
+    assert len(plans) < 30

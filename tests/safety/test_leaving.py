@@ -1,0 +1,38 @@
+"""Exit handlers, an exit during a build, and a Python host's end: a right result or one line, and never a signal."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.programs import flags, messages, run
+
+
+@pytest.mark.parametrize("case", ["late_handler", "only_in_handler"])
+def test_a_first_build_in_an_exit_handler(program, tmp_path, case):
+    done = run(program("leaving.c"), case, env={"POCL_CACHE_DIR": tmp_path})
+    assert (done.returncode, done.stdout, messages(done)) == (3, "dot 56\n", [])
+
+
+def test_a_first_build_after_the_compiler_has_shut_down(program, tmp_path):
+    done = run(program("leaving.c"), "early_handler", env={"POCL_CACHE_DIR": tmp_path})
+    if done.returncode == 3:  # this driver's compiler outlives the handlers
+        assert (done.stdout, messages(done)) == ("dot 56\n", [])
+    else:
+        (line,) = messages(done)
+        assert (done.returncode, done.stdout) == (1, "")
+        assert line.startswith("clublas: ddot: ") and "the program is exiting" in line
+
+
+@pytest.mark.parametrize("microseconds", [0, 150_000, *(pytest.param(n, marks=pytest.mark.long) for n in (2e4, 5e5))])
+def test_another_thread_exits_during_a_build(program, faulty, tmp_path, microseconds):
+    done = run(program("leaving.c"), "stopped", int(microseconds), env=faulty | {"POCL_CACHE_DIR": tmp_path})
+    assert (done.returncode, messages(done)) == (3, [])
+
+
+@pytest.mark.parametrize(("case", "then"), [("daemons", ""), ("sub-interpreter", ""), ("numpy", "True\n")])
+def test_a_python_host_is_as_it_was(sources, case, then):
+    library = Path(flags("--mode", "thunking")[1].removeprefix("-L"), "libclublas_thunking.so.1")
+    unset = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"])
+    done = run(sys.executable, sources / "guest.py", library, case, env=unset)
+    assert (done.returncode, done.stdout, messages(done)) == (0, f"14.0 14.0 14.0\n{then}", [])
