@@ -51,6 +51,8 @@ int list_add(struct list *list, const struct append *entry, const word *end) {
   list->is_one_group = is_one_group, list->needs_many_groups = needs_many_groups;
   list->groups = is_one_group ? 1 : entry->groups > list->groups ? entry->groups : list->groups;
   word *next = list->argument.words + list->used;
+  memcpy(next, tail, (end - tail) * sizeof *tail);
+  next += end - tail;
   *next++ = entry->n;
   for (const struct vector *vector = entry->vectors; (const word *)vector < tail; vector++) {
     const size_t index = index_of(list, vector->buffer);
@@ -58,7 +60,6 @@ int list_add(struct list *list, const struct append *entry, const word *end) {
     list->accesses[list->access_count++] = access_of(*vector, entry->n);
     *next++ = index, *next++ = vector->offset, *next++ = vector->step;
   }
-  memcpy(next, tail, (end - tail) * sizeof *tail);
   list->used = words, list->argument.count++;
   return 1;
 }

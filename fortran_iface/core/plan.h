@@ -44,7 +44,7 @@ struct launch {
 };
 
 /* An entry for a list kernel, which takes LIST_BUFFERS buffers and a struct of a count and `capacity` words of entries.
-   It sees n, then each vector's buffer index, offset and step, then the words after the vectors.
+   It sees the words that follow the vectors, then n, then each vector's buffer index, offset and step.
    A work-item does the same indices of every entry, and a work-group finishes one entry before the next. */
 struct append {
   word kernel, group, capacity, groups, one_group, n, vector_count;

@@ -8,6 +8,11 @@ from support.cases import Maker, assert_agrees, case, families
 from support.libraries import DeviceMode, clublas, kinds, reference, running_as
 
 ROUTINES = [(p, family) for p in "sdcz" for family in families(p)]
+HOST_ARRAYS = {
+    "small": (None, {"small": 1 << 24, "in_place": 1 << 14, "threads": 3}),
+    "large": (None, {"small": 0}),
+    "large and copied": (64 << 20, {"small": 0}),
+}
 
 
 def makers(p, family, count, **options):
@@ -31,9 +36,10 @@ def test_the_tiles_that_a_gpu_keeps_for_large_matrices(p, family):
 
 
 @pytest.mark.parametrize(("p", "family"), ROUTINES)
-@pytest.mark.parametrize("limit", [None, 64 << 20], ids=["uncapped", "copied"])
-def test_thunking_mode(limit, p, family):
-    with running_as(kinds()[0], limit):
+@pytest.mark.parametrize("way", HOST_ARRAYS)
+def test_thunking_mode(way, p, family):
+    limit, transfer = HOST_ARRAYS[way]
+    with running_as(kinds()[0], limit, transfer=transfer):
         for make in makers(p, family, 12):
             assert_agrees(clublas("thunking"), reference(), *case(make, family))
 

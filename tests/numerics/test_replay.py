@@ -194,10 +194,11 @@ def test_short_calls_and_transfers_however_they_are_sent_together(kind, p):
     script = Script(p, "lists")
     short = [routine for routine in routines_of(p) if routine.operation in ELEMENTWISE]
     others = [routine for routine in routines_of(p) if routine.operation in ("dot", "iamax")]
+    others += [routine for routine in routines_of(p) if routine.family in ("gemv", "ger", "gerc")]
 
     def draw():
         routine = script.pick(*short * 6, *others, None, None, None)
-        return script.call(routine, {}) if routine else script.transfer()
+        return script.call(routine, {"trans": script.pick(*"NTC")}) if routine else script.transfer()
 
     assert_replay_changes_nothing(kind, script, in_groups([draw() for _ in range(2000)], 50), ways=(False, True))
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from clublas.integers import ceil_div, greater, lesser, rounded
-from clublas.planning import vectors
+from clublas.planning import lists, vectors
 from clublas.view import CONJUGATE, HERMITIAN, MIRRORED, UNIT, View
 
 SMALL = 64  # an order that is never worth tiling
@@ -60,6 +60,9 @@ def product(alpha: complex, a: View, x: View, beta: complex, y: View) -> None:
     """y = alpha A x + beta y, where y may be x."""
     plan, precision = a.plan, a.precision
     device = plan.device
+    if x is not y and lists.takes_matrix(a):
+        lists.product(alpha, a, x, beta, y)
+        return
     if _is_direct(a) and x is y:
         with plan.workspace(precision, x.rows) as old:
             vectors.apply("copy", (x, old))
@@ -88,6 +91,9 @@ def update(a: View, *terms: tuple[complex, View, View]) -> None:
     """A += alpha x u^T for each of one or two terms (alpha, x, u), on the stored cells."""
     if not a.by_columns:
         a, terms = a.T, tuple((alpha, u, x) for alpha, x, u in terms)
+    if len(terms) == 1 and lists.takes_matrix(a):
+        lists.update(a, *terms[0])
+        return
     device = a.plan.device
     kernel = device.kernel("rank_update", a.precision, "rank_update", paired=len(terms) == 2)
     strips = ceil_div(a.cols, device.tuning["rank_update"][a.precision.letter]["columns"])

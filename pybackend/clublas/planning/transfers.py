@@ -3,7 +3,7 @@
 from typing import Any
 
 from clublas.integers import rounded
-from clublas.planning import staging, vectors
+from clublas.planning import lists, staging, vectors
 from clublas.planning.plan import HEADER, Plan
 from clublas.planning.staging import Cells
 from clublas.precision import PRECISIONS, Precision
@@ -19,9 +19,7 @@ def _list_type(plan: Plan, cells: Cells, offset: int) -> Precision | None:
     precision = next(
         (PRECISIONS[p] for p in ("sdz" if device.has_fp64 else "sc") if cells.size == PRECISIONS[p].size), None
     )
-    fits = (
-        precision and offset % precision.size == 0 and vectors.fits_one_group(plan, precision, cells.rows * cells.cols)
-    )
+    fits = precision and offset % precision.size == 0 and lists.fits_one_group(plan, precision, cells.rows * cells.cols)
     return precision if fits else None
 
 
@@ -47,7 +45,7 @@ def transfer(plan: Plan, cells: Cells, buffer: Any, offset: int, pitch: int, upl
         vectors.apply("copy", (here, there) if upload else (there, here))
         if not upload:
             plan.flag = header
-            vectors.notify_host(plan, precision)
+            lists.notify_host(here)
     else:
         plan.commands.append(Transfer(upload, buffer, offset, pitch, width, cells.cols, header + HEADER))
     if not upload:

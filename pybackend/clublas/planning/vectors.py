@@ -6,18 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clublas.integers import ceil_div, greater, lesser, rounded
-from clublas.planning.plan import Plan
-from clublas.precision import PRECISIONS, Precision, record
-from clublas.runtime.commands import LIST_BUFFERS, Append, OneGroup, Vector
-from clublas.scalar import words_of
+from clublas.planning import lists
+from clublas.precision import PRECISIONS, record
 from clublas.view import View, dense
 
 WORTH_A_THREAD = 1 << 17  # bytes, on a CPU
 PARTIAL = record(32)  # room for any of reduce.fypp's
 FIRST_WRITTEN = {"copy": 1, "axpy": 1, "product": 2, "add_product": 2}  # vector; 0 for the other operations
-LIST_OPERATIONS = ("notify", "zero", "copy", "swap", "scale", "scale_by_real", "axpy", "mix", "rotate")
-LIST_ARGUMENT_BYTES = 1280  # each KB makes a launch on an H100 0.5 us dearer, however few entries it has
-STRIDED_COST = 4  # of an element on one work-group, beside one whose neighbours are adjacent
 
 
 def member_table(views: tuple[View, ...], alphas: NDArray[Any], betas: NDArray[Any]) -> View:
@@ -31,44 +26,6 @@ def member_table(views: tuple[View, ...], alphas: NDArray[Any], betas: NDArray[A
     return first.plan.table(record(table.itemsize), table.view(np.uint8))
 
 
-def _append(
-    plan: Plan,
-    precision: Precision,
-    operation: str,
-    n: int,
-    vectors: list[Vector],
-    words: list[int],
-    one_group: OneGroup,
-) -> None:
-    device, entry_words = plan.device, 16 if precision.is_complex else 12
-    capacity = (min(LIST_ARGUMENT_BYTES, device.argument_bytes) // 8 - LIST_BUFFERS - 1) // entry_words * entry_words
-    layout = {"capacity": capacity, "entry_words": entry_words, "buffer_count": LIST_BUFFERS}
-    operations = LIST_OPERATIONS if precision.is_complex else LIST_OPERATIONS[:-1]
-    kernel = device.kernel("map_list", precision, "map_list", operations=operations, **layout)
-    groups = 1 if device.has_cpu_kernels else ceil_div(n, kernel.threads)
-    words = [LIST_OPERATIONS.index(operation), *words, *[0] * (entry_words - 8 - len(words))]
-    plan.commands.append(Append(kernel, capacity, groups, one_group, n, vectors, words))
-
-
-def fits_one_group(plan: Plan, precision: Precision, n: int) -> bool:
-    return bool(n <= plan.device.tuning["map_list"][precision.letter]["longest_alone"])
-
-
-def notify_host(plan: Plan, precision: Precision) -> None:
-    """Sets the plan's flag, in the same launch as the short calls before it."""
-    _append(plan, precision, "notify", 1, [Vector(None, 0, 1, False)] * 2, [plan.flag], OneGroup.ALWAYS)
-
-
-def _apply_in_list(operation: str, vectors: tuple[View, ...], scalars: tuple[complex, ...]) -> None:
-    x, y = vectors[0], vectors[-1]
-    precision = x.precision
-    pair = [Vector(x.data, x.offset, x.rs, operation not in FIRST_WRITTEN), Vector(y.data, y.offset, y.rs, True)]
-    words = [word for scalar in scalars for word in words_of(scalar, precision)[: 1 + precision.is_complex]]
-    cost = STRIDED_COST if greater(abs(x.rs), abs(y.rs)) > 1 else 1
-    one_group = OneGroup.IF_NEEDED if fits_one_group(x.plan, precision, cost * x.rows) else OneGroup.NEVER
-    _append(x.plan, precision, operation, x.rows, pair, words, one_group)
-
-
 def apply(
     operation: str, vectors: tuple[View, ...], scalars: tuple[complex, ...] = (), members: View | None = None
 ) -> None:
@@ -76,9 +33,8 @@ def apply(
     plan, n, precision = x.plan, x.rows, x.precision
     device = plan.device
     in_order = not all(vector.rs for vector in vectors[FIRST_WRITTEN.get(operation, 0) :])
-    may_wait = operation in LIST_OPERATIONS and not (in_order or members or plan.stream.is_borrowed)
-    if may_wait and n <= device.tuning["map_list"][precision.letter]["longest"]:
-        _apply_in_list(operation, vectors, scalars)
+    if not (in_order or members) and lists.takes_vector(operation, x):
+        lists.apply(operation, x, vectors[-1], scalars, writes_x=operation not in FIRST_WRITTEN)
         return
     parameters = device.tuning["map"][precision.letter]
     threads = 1 if in_order else parameters["threads"]

@@ -80,7 +80,7 @@ class Append(NamedTuple):
     def alone(self) -> Launch:
         buffers = [vector.buffer for vector in self.vectors]
         places = [word for index, vector in enumerate(self.vectors) for word in (index, vector.offset, vector.step)]
-        words = [1, self.n, *places, *self.words]
+        words = [1, *self.words, self.n, *places]
         padding = [0] * (1 + self.capacity - len(words))
         return Launch(self.kernel, self.groups, buffers + [None] * (LIST_BUFFERS - len(buffers)), words + padding)
 
