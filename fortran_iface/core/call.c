@@ -1,4 +1,5 @@
 /* The gate that every call passes: to a stored plan if one matches, else to Python. The caller's state is put back. */
+#include "arithmetic.h"
 #include "exit.h"
 #include "lock.h"
 #include "profile.h"
@@ -11,7 +12,6 @@
 #include "thread.h"
 
 #include <errno.h>
-#include <fenv.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -32,6 +32,9 @@ static int start_python(struct reply *reply) {
 }
 
 static void ask_python(struct call *call) {
+  fenv_t environment;
+  fegetenv(&environment);
+  fesetenv(FE_DFL_ENV);
   lock();
   flush_all();
   if (compiler_is_gone()) call->request.options |= COMPILER_GONE;
@@ -39,6 +42,7 @@ static void ask_python(struct call *call) {
   if (python_is_started() || !start_python(&call->reply)) python_serve(call);
   if (__lsan_enable) __lsan_enable();
   unlock();
+  fesetenv(&environment);
 }
 
 /* Python has the words for a failure, and knows how to recover from it. */
@@ -60,7 +64,6 @@ static enum stage try_replay(struct call *call) {
 static void serve(struct call *call) {
   const int was_inside = inside;
   inside = 1;
-  fesetenv(FE_DFL_ENV); /* threads that a driver starts inherit this, and must not trap */
   const enum stage stage = call->reply.opencl_status ? EXPLAIN : try_replay(call);
   if (stage != DONE) (stage == ASK ? ask_python : explain)(call);
   inside = was_inside;
@@ -71,9 +74,8 @@ static void serve_with_room(struct call *call) {
     on_own_thread(serve, call);
   } else if (!python_handles_signals_here()) {
     serve(call);
-  } else {
-    fesetenv(FE_DFL_ENV);
-    if (try_replay(call) != DONE) on_own_thread(serve, call);
+  } else if (try_replay(call) != DONE) {
+    on_own_thread(serve, call);
   }
 }
 
@@ -98,10 +100,10 @@ static void run(struct call *call) {
 static void finish_queued_work(void) {
   if (!python_is_started() || !python_is_alive()) return;
   struct call call = {1, .request = {CLUBLAS_PROTOCOL, .options = EXITING, .routine = "exit"}};
-  fenv_t environment;
-  fegetenv(&environment);
+  arithmetic callers;
+  use_default_arithmetic(&callers);
   serve_with_room(&call);
-  fesetenv(&environment);
+  restore_arithmetic(&callers);
   if (call.reply.status) clublas_core_report(&call);
 }
 
@@ -110,8 +112,8 @@ static void first_call(void) { exit_after(finish_queued_work); }
 int clublas_core_call(struct call *call) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   const int error = errno;
-  fenv_t environment;
-  feholdexcept(&environment);
+  arithmetic callers;
+  use_default_arithmetic(&callers);
   pthread_once(&once, first_call);
   if (settings()->problem.status) {
     call->reply = settings()->problem;
@@ -125,7 +127,7 @@ int clublas_core_call(struct call *call) {
   } else {
     run(call);
   }
-  fesetenv(&environment);
+  restore_arithmetic(&callers);
   errno = error;
   return call->reply.status;
 }

@@ -12,7 +12,6 @@ from clublas.view import CONJUGATE, View
 
 ELEMENTWISE = ("zero", "copy", "swap", "scale", "scale_by_real", "axpy", "mix", "rotate")
 OPERATIONS = ("notify", *ELEMENTWISE, "small_product", "small_update")
-ARGUMENT_BYTES = 1280  # each KB makes a launch on an H100 0.5 us dearer, however few entries it has
 STRIDED_COST = 4  # of an element on one work-group, beside one whose neighbours are adjacent
 
 
@@ -31,7 +30,7 @@ def _append(
     """`like` has the entry's length and precision."""
     device, precision = like.plan.device, like.precision
     scalar_words = 8 if precision.is_complex else 5 if device.has_cpu_kernels else 4
-    capacity = min(ARGUMENT_BYTES, device.argument_bytes) // 8 - LIST_BUFFERS - 1
+    capacity = min(_limits(like.plan, precision)["bytes"], device.argument_bytes) // 8 - LIST_BUFFERS - 1
     layout = {"capacity": capacity, "scalar_words": scalar_words, "buffer_count": LIST_BUFFERS}
     kernel = device.kernel("map_list", precision, "map_list", operations=OPERATIONS, **layout)
     words = [word for scalar in scalars for word in words_of(scalar, precision)[: 1 + precision.is_complex]]

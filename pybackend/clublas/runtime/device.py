@@ -42,7 +42,7 @@ class Device:
         self.has_fp64 = has_fp64(device)
         self.is_pocl_cpu = is_cpu(device) and "Portable Computing Language" in device.platform.name
         self.vector_bytes = min(64, max(16, 4 * device.native_vector_width_float))
-        self.argument_bytes = device.max_parameter_size
+        self.argument_bytes = 4096 if self.is_pocl_cpu else device.max_parameter_size  # PoCL understates it
         self.tuning = parameters or tuning.for_device(device)
         self.checks = settings.switch("CLUBLAS_CHECK")
         self.memory, self.addresses = Memory(context, device, limit), Addresses()
