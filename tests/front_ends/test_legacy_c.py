@@ -50,3 +50,7 @@ def test_callers_numbers_need_only_the_alignment_of_their_parts(tmp_path, mode, 
     options = f"-D{mode.upper()}", f"-DLETTER={letter}", f"-DREAL={real}", *flags("--mode", mode, "--abi", "intel")
     program = build(HERE / "carved.c", tmp_path, *options, "-lm")
     assert succeed(program, env={"CLUBLAS_OFFLOAD": "always"}).stdout == "done\n"
+
+
+def test_a_users_own_wrapper_file_can_be_kept(tmp_path):
+    assert succeed(build(HERE / "own_wrapper.c", tmp_path, *flags())).stdout == "7 2\n"

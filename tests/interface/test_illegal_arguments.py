@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 from interface_support import PROGRAMS, numbers
 
-from support.libraries import DeviceMode, clublas
+from clublas.build import libraries
+from clublas.build.variants import Variant
+from clublas.settings import home
+from support.libraries import DeviceMode, Library, clublas
 from support.programs import build, flags, messages, succeed
 
 REFUSED_THEN_DONE = [7, 7, 0, 5, 5, 5, 5, 0, 2, 2, 2, 2]
@@ -64,3 +67,19 @@ def test_nothing_is_written_whichever_argument_is_illegal(mode, call):
             assert attempt(position) == (7, True)
             assert attempt() == (0, False)
     assert clublas(mode)("get_error") == 7
+
+
+@pytest.mark.parametrize("mode", ["device", "thunking"])
+def test_narrow_integers_in_a_wide_library_are_named(mode, capfd):
+    """Each 4-byte integer is read together with its neighbour."""
+    variant = Variant(mode, integer_bytes=8)
+    libraries.build(home(), variant)
+    blas, x, two = Library(home() / "lib" / variant.soname, "cublas_{}_"), np.ones(64), np.float64(2)
+    four, right, pointer = np.array([4, 4], np.int32), np.int64(4), np.zeros((), np.int64)
+    assert blas("alloc", np.int64(64), np.int64(8), pointer) == 0
+    a = pointer if mode == "device" else x
+    assert blas("dgemm", "N", "N", four, four, four, two, a, four, a, four, two, a, four) == 7
+    assert blas("dger", right, right, two, a, right, a, right, a, np.array([4, 1 << 12], np.int32)) == 11
+    assert blas("alloc", four, four, np.zeros((), np.int64)) == 3
+    assert blas("free", pointer) == 0 and blas("get_error") == 11
+    assert ["without --integer-bytes 8" in line for line in capfd.readouterr().err.splitlines()] == [True] * 3
