@@ -31,6 +31,12 @@ def test_auto_goes_on_with_the_host_blas(slow_caller, hindered, obstacle, remedy
     assert remedy in line
 
 
+def test_auto_goes_on_when_the_operands_would_have_streamed(slow_caller, hindered):
+    done = succeed(*RUN, slow_caller, "gemm", LARGE, env=PROFILED | hindered | {"CLUBLAS_MEMORY_LIMIT": "4M"})
+    assert (done.stdout, calls(done, "host")) == ("right\n", {"dgemm": 1})
+    assert "install binutils" in done.stderr
+
+
 @each_obstacle
 def test_always_names_the_remedy(caller, hindered, obstacle, remedy):
     done = run(*RUN, caller, "gemm", 8, env={"CLUBLAS_OFFLOAD": "always"} | hindered | obstacle)

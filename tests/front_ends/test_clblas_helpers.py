@@ -148,5 +148,6 @@ def test_refused_calls_give_statuses_and_write_nothing(queue, capfd):
         assert clblas(f"{name}Async", *arguments, queue, 0, 0, event) == status, (name, arguments)
     assert clblas("FillVector", 4, 8, buffer, 0, host, 0, 0, 0) == INVALID_QUEUE
     assert clblas("FillVector", 4, 8, buffer, 0, host, queue, 1, 0) == INVALID_WAIT_LIST
+    assert buffer.reference_count == 1
     assert not read(queue, buffer).any() and host.all() and not event.any()
     assert capfd.readouterr().err == ""
