@@ -16,7 +16,8 @@ both_orders = pytest.mark.parametrize("order", [ROW_MAJOR, COLUMN_MAJOR])
 
 @pytest.fixture(scope="module")
 def queue():
-    return cl.CommandQueue(cl.Context([device()]))
+    context = cl.Context([device()])  # on Intel's runtime a queue does not keep its context alive
+    yield cl.CommandQueue(context)
 
 
 def clblas(name, *arguments):
