@@ -77,6 +77,7 @@ def test_narrow_integers_in_a_wide_library_are_named(mode, capfd):
     blas, x, two = Library(home() / "lib" / variant.soname, "cublas_{}_"), np.ones(64), np.float64(2)
     four, right, pointer = np.array([4, 4], np.int32), np.int64(4), np.zeros((), np.int64)
     assert blas("alloc", np.int64(64), np.int64(8), pointer) == 0
+    capfd.readouterr()
     a = pointer if mode == "device" else x
     assert blas("dgemm", "N", "N", four, four, four, two, a, four, a, four, two, a, four) == 7
     assert blas("dger", right, right, two, a, right, a, right, a, np.array([4, 1 << 12], np.int32)) == 11
