@@ -39,7 +39,7 @@ static int is_callers_buffer(const struct shared *shared, word buffer, word leas
 
 static enum verdict find_block(struct shared *shared, word size, struct match *match) {
   match->block = NULL, match->pinned_size = size;
-  for (struct block *block = shared->blocks; block < shared->blocks + BLOCKS && block->size; block++) {
+  for (struct block *block = shared->blocks; block < shared->blocks + BLOCKS; block++) {
     if (__atomic_load_n(&block->is_taken, __ATOMIC_ACQUIRE) || block->size < size) continue;
     if (block->size - block->used >= size) return match->block = block, MATCHED;
     if (!match->block) match->block = block;

@@ -48,8 +48,9 @@ void prepare_to_exit(void) {
   exits_here = 1;
   void *gil = python_release_gil(); /* the calls that we wait for may need it */
   const int is_first = !__atomic_exchange_n(&is_exiting, 1, __ATOMIC_SEQ_CST);
-  for (int waited = 0; (is_first ? calls : !is_prepared) && waited < PATIENCE_MILLISECONDS; waited++) nap(1000000);
-  if (is_first && !calls) finish();
+  int waited = 0;
+  while ((is_first ? calls : !is_prepared) && ++waited < PATIENCE_MILLISECONDS) nap(1000000);
+  if (is_first && waited < PATIENCE_MILLISECONDS) finish();
   is_prepared = 1;
   python_restore_gil(gil);
 }

@@ -1,11 +1,14 @@
 """The pool, and the addresses that allocations get."""
 
+from contextlib import ExitStack
+
 import numpy as np
 import pyopencl as cl
 import pytest
 
+from clublas.runtime import core
 from clublas.runtime.addresses import NARROW, Addresses, Allocation
-from support.libraries import clublas, kinds, running_as
+from support.libraries import clublas, kinds, plans_made, running_as
 
 MB = 1_000_000
 
@@ -69,3 +72,33 @@ def test_narrow_addresses_stay_in_one_piece(scratch, kept):
         assert not addresses.find(freed)
         addresses.remove(freed := start)
     assert addresses.take(1000 * MB)
+
+
+def test_a_result_needs_no_room_under_the_limit():
+    blas = clublas("device")
+    with running_as("gpu", 1 << 16):
+        x = allocated(1 << 13)
+        assert blas("set_vector", 3, 8, np.array([1.0, 2, 3]), 1, x, 1) == 0
+        assert blas("ddot", 3, x, 1, x, 1, result=np.float64) == 14
+
+
+def test_rounding_up_leaves_a_device_its_capacity():
+    with running_as(kinds()[0]) as stream:
+        stream.device.memory.limit = 1 << 24
+        assert all([allocated(129 * 129) for _ in range(121)])  # 126 would fill it
+
+
+def test_a_full_table_of_pinned_blocks_makes_room_for_a_larger_one():
+    blas, values = clublas("device"), np.arange(300_000.0)
+    with running_as(kinds()[0], transfer={"small": 1 << 24}) as stream:
+        with ExitStack() as threads:
+            for _ in range(core.BLOCKS + 1):
+                threads.enter_context(stream.blocks.taken(256, stream.finish))
+        x = allocated(values.size)
+        with plans_made() as plans:
+            for _ in range(3):
+                back = np.full_like(values, np.nan)
+                assert blas("set_vector", values.size, 8, values, 1, x, 1) == 0
+                assert blas("get_vector", values.size, 8, x, 1, back, 1) == 0
+                assert np.array_equal(back, values)
+    assert len(plans) == 2

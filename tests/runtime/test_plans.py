@@ -3,12 +3,15 @@
 import ctypes
 import operator
 import struct
+from functools import reduce
 
 import numpy as np
 import pytest
 
+from clublas.errors import Status
 from clublas.frontends import dispatch
 from clublas.frontends.perform import perform
+from clublas.frontends.protocol import OUTPUT_TOUCHED
 from clublas.integers import fixed, greater, lesser
 from clublas.planning import vectors
 from clublas.planning.plan import HEADER
@@ -144,3 +147,20 @@ def test_ever_new_arguments_need_few_plans(kind):
             assert 1 <= blas("idamax", m, a, 1) <= m
             assert blas("free", pointer) == 0
     assert len(plans) < 30
+
+
+def test_an_expression_may_be_deeper_than_pythons_stack(routine):
+    call = routine(marking(lambda a, b: reduce(operator.add, [b] * 3000, a)))
+    assert [marked(call, a, 2) for a in (1, 2)] == [6001 % 251, 6002 % 251]
+
+
+def test_any_error_says_whether_a_host_array_has_changed(routine):
+    """blas mode's host BLAS would otherwise repeat a call that is half done."""
+
+    def planner(plan, words):
+        plan.wrote_host = True
+        raise MemoryError
+
+    routine(planner)
+    reply = dispatch.serve(struct.pack("4i32s", 1, 0, 0, 0, b"trial"))
+    assert struct.unpack_from("2i", reply) == (Status.ALLOC_FAILED, OUTPUT_TOUCHED)

@@ -14,14 +14,15 @@ def test_a_first_build_in_an_exit_handler(program, tmp_path, case):
     assert (done.returncode, done.stdout, messages(done)) == (3, "dot 56\n", [])
 
 
-def test_a_first_build_after_the_compiler_has_shut_down(program, tmp_path):
-    done = run(program("leaving.c"), "early_handler", env={"POCL_CACHE_DIR": tmp_path})
+@pytest.mark.parametrize(("case", "name"), [("early_handler", "ddot"), ("early_handler_with_a_larger_grid", "dgbmv")])
+def test_a_first_build_after_the_compiler_has_shut_down(program, tmp_path, case, name):
+    done = run(program("leaving.c"), case, env={"POCL_CACHE_DIR": tmp_path})
     if done.returncode == 3:  # this driver's compiler outlives the handlers
         assert (done.stdout, messages(done)) == ("dot 56\n", [])
     else:
         (line,) = messages(done)
         assert (done.returncode, done.stdout) == (1, "")
-        assert line.startswith("clublas: ddot: ") and "the program is exiting" in line
+        assert line.startswith(f"clublas: {name}: ") and "the program is exiting" in line
 
 
 @pytest.mark.parametrize("microseconds", [0, 150_000, *(pytest.param(n, marks=pytest.mark.long) for n in (2e4, 5e5))])

@@ -141,6 +141,7 @@ def serve(raw: bytes) -> bytes:
     except BaseException as error:
         _, arrays, _, _, name = HEAD.unpack_from(raw)
         failure = _explain(error, name)
+        failure.touched = vars(error).get("touched", False)
         if legacy.started and failure.status == Status.EXECUTION_FAILED and arrays != Arrays.BUFFERS:
             legacy.stream.workspace.clear()  # a kernel that failed midway may have left a counter above zero
         has_wide_integer = handler and handler.decoder and handler.decoder.has_wide_integer(request.arguments)

@@ -54,6 +54,7 @@ def alloc(handle: Handle, decoder: Decoder, request: Request) -> bytes:
     try:
         buffer = device.memory.allocate(whole, stream.queues[-1])
     except Failure:
+        device.memory.await_staging(0)
         device.memory.reclaim()
         stream.settle()  # buffers linger until the kernels that use them are done
         buffer = device.memory.allocate(whole, stream.queues[-1], exactly=True)
@@ -92,7 +93,7 @@ def _plan_transfer(decoder: Decoder, plan: Plan, words: Sequence[int]) -> None:
     rows, cols, host_ld, device_ld = _shape(routine, values)
     if not rows or not cols:
         return
-    plan.is_transfer, upload, size = True, "source" in values, values["elemsize"]
+    upload, size = "source" in values, values["elemsize"]
     host_argument = routine["source" if upload else "destination"]
     address = values[host_argument.name]
     if not address:

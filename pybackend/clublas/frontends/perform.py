@@ -3,14 +3,12 @@
 import ctypes
 from collections.abc import Callable, Sequence
 
-from clublas.errors import Failure
 from clublas.frontends import protocol
 from clublas.frontends.protocol import Request
 from clublas.planning import encoding
 from clublas.planning.plan import Declined, Plan
 from clublas.planning.symbolic import Trace, value_of
 from clublas.runtime.device import DoesNotBuild
-from clublas.runtime.faults import DriverError, Fault, explained
 from clublas.runtime.handle import Handle
 
 Planner = Callable[[Plan, Sequence[int]], None]  # gets the words of the arguments
@@ -26,12 +24,9 @@ def _carry_out(plan: Plan, request: Request, planner: Planner) -> bytes:
         if plan.uses_device and not plan.stream.is_borrowed:
             plan.conclude(bool(request.options & protocol.MUST_FINISH) or plan.device.checks)
         result = ctypes.string_at(value_of(plan.result[0]), plan.result[1]) if plan.result[1] else b""
-    except (Failure, Fault, DriverError) as error:
-        if not plan.wrote_host:
-            raise
-        failure = error if isinstance(error, Failure) else explained(error, in_transfer=plan.is_transfer)
-        failure.touched = True
-        raise failure from error
+    except BaseException as error:
+        vars(error)["touched"] = plan.wrote_host  # whatever it is, the host BLAS must not then repeat the call
+        raise
     finally:
         plan.close()
     if encoded:

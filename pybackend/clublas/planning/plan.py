@@ -18,7 +18,7 @@ from clublas.runtime.stream import Stream
 from clublas.scalar import words_of
 from clublas.view import KERNEL_FIELDS, View, dense
 
-MOST_COMMANDS = 4096  # of a plan that is kept
+MOST_COMMANDS, MOST_SYMBOLS = 4096, 50_000  # of a plan that is kept; tracing the latter takes a tenth of a second
 HEADER, RESULT = 256, 16  # bytes: a call's pinned memory starts with a header, which has the flag and then the result
 SHARED_COPY = 256 << 10  # bytes from which the core's copies gain from more threads
 
@@ -47,7 +47,7 @@ class Plan:
         self.flag = 0  # the address by which the last kernel tells the host that it is done
         self.result = (0, 0)  # the address and size of a function's value
         self.bytes_moved = 0
-        self.uses_device = self.is_transfer = False
+        self.uses_device = False
         self.computes_on_host = False  # its kernels work on the caller's arrays
         self.wrote_host = False
         self.held = ExitStack()  # what the device may use until the call is over
@@ -127,8 +127,10 @@ class Plan:
         for scalar in scalars:
             words += words_of(scalar, views[0].precision)
         self.commands.append(Launch(kernel, groups, [view.data for view in views], words))
-        if len(self.commands) > MOST_COMMANDS:
-            self.decline()
+        if self.trace:
+            self.device.grid_class(groups * kernel.threads)  # its guard keeps a new class from the core
+            if len(self.commands) > MOST_COMMANDS or self.trace.size > MOST_SYMBOLS:
+                self.decline()
 
     def run(self) -> None:
         """Carries out the commands so far, and forgets them."""

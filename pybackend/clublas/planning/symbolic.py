@@ -151,12 +151,23 @@ class Trace:
     def constant(self, number: Any) -> Symbol:
         return number if type(number) is Symbol else self.symbol(Op.CONSTANT, None, number, number)
 
+    @property
+    def size(self) -> int:
+        return len(self._symbols)
+
     def register(self, symbol: Symbol) -> int:
-        if symbol.register is None:
-            a, b = 0 if symbol.a is None else self.register(symbol.a), symbol.b
-            entry = (symbol.op, a, self.register(b)) if isinstance(b, Symbol) else (symbol.op | IMMEDIATE, a, b)
-            symbol.register = len(self.instructions)
-            self.instructions.append(entry)
+        """Makes instructions of it and of what it needs, which may be a chain too long for recursion."""
+        waiting = [symbol]
+        while symbol.register is None:
+            last = waiting[-1]
+            a, b = last.a, last.b
+            needed = [operand for operand in (a, b) if isinstance(operand, Symbol) and operand.register is None]
+            if needed:
+                waiting.append(needed[0])
+                continue
+            op, second = (last.op, b.register or 0) if isinstance(b, Symbol) else (last.op | IMMEDIATE, b)
+            waiting.pop().register = len(self.instructions)
+            self.instructions.append((op, 0 if a is None else a.register or 0, second))
         return symbol.register
 
     def guard(self, op: Op, a: Symbol, b: Any) -> None:

@@ -6,7 +6,7 @@ A buffer is an OpenCL buffer, a Slot, or None. With None, a kernel's offset can 
 import ctypes
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -39,7 +39,7 @@ class Kernel:
     handle: Any
     name: str
     threads: int
-    has_run: bool = False
+    grids_run: set[bool] = field(default_factory=set)  # see Device.grid_class
 
     def __repr__(self) -> str:
         return self.name

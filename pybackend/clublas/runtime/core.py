@@ -11,6 +11,8 @@ from ctypes import CFUNCTYPE, c_char_p, c_int, c_int64, c_size_t, c_void_p
 
 import pyopencl as cl
 
+from clublas.errors import SetupError
+
 QUEUES, SLOTS, BLOCKS = 2, 16, 16
 OPENCL_FUNCTIONS = (
     "SetKernelArg EnqueueNDRangeKernel EnqueueWriteBuffer EnqueueReadBuffer EnqueueWriteBufferRect "
@@ -68,6 +70,11 @@ class Services:
 
 services: Services | None = None
 compiler_is_gone = False  # the process is exiting, and a driver's exit handlers may have run
+
+
+def require_compiler(kernel: str) -> None:
+    if compiler_is_gone:
+        raise SetupError(f"kernel {kernel} cannot be built")
 
 
 def attach(plan_version: int, addresses: Sequence[int]) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import pyopencl as cl
 
 from clublas import settings
-from clublas.errors import Failure, SetupError, Status
+from clublas.errors import Failure, Status
 from clublas.precision import Precision
 from clublas.resources import folder, render
 from clublas.runtime import core, process, tuning
@@ -16,6 +16,8 @@ from clublas.runtime.addresses import Addresses
 from clublas.runtime.commands import Kernel
 from clublas.runtime.memory import Memory
 from clublas.runtime.selection import cuts_loops_short, has_fp64, is_cpu
+
+POCL_LARGE_GRID = 65535  # work-items
 
 
 class DoesNotBuild(Failure):
@@ -84,6 +86,10 @@ class Device:
         self.uses_ptx, self.tuning, self._kernels = False, tuning.built_in("gpu"), {}
         return True
 
+    def grid_class(self, work_items: int) -> bool:
+        """PoCL finishes compiling a kernel at its first launch, once for small grids and once for large ones."""
+        return self.is_pocl_cpu and work_items >= POCL_LARGE_GRID
+
     def kernel(self, template: str, precision: Precision, section: str, **variant: Any) -> Kernel:
         """`template` with the parameters of a tuning section, and `variant` on top."""
         key = (template, precision, *variant.values())
@@ -103,8 +109,7 @@ class Device:
         return render("kernels", f"{path.parent.name}/{path.name}", precision=precision, **facts | variables)
 
     def _build(self, template: str, precision: Precision, variables: dict[str, Any]) -> Kernel:
-        if core.compiler_is_gone:
-            raise SetupError(f"kernel {template} cannot be built")
+        core.require_compiler(template)
         options = ["-w"]
         if self.opencl.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
             options.append("-cl-fp32-correctly-rounded-divide-sqrt")

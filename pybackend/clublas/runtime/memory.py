@@ -58,7 +58,7 @@ class Memory:
         for workspace in self.workspaces:
             workspace.clear()
 
-    def create(self, size: int, content: Any = None) -> cl.Buffer:
+    def create(self, size: int) -> cl.Buffer:
         if self.used + size > self.limit:
             cap = "CLUBLAS_MEMORY_LIMIT" if self.is_capped else "the device's memory"
             raise Failure(
@@ -67,7 +67,7 @@ class Memory:
                 f"free device memory{' or raise the limit' if self.is_capped else ''}",
             )
         try:
-            return cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size) if content is None else self.holding(content)
+            return cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size)
         except cl.Error as error:
             raise Failure(
                 Status.ALLOC_FAILED,
@@ -85,7 +85,7 @@ class Memory:
 
     def allocate(self, size: int, queue: cl.CommandQueue, exactly: bool = False) -> cl.Buffer:
         """At least `size` bytes. A buffer from the pool may be in use by queued work, which later calls follow."""
-        exactly |= self.is_capped
+        exactly |= self.is_capped or self.allocated > self.limit // 4
         index = bisect_left(self._pool, (size,))
         if index < len(self._pool) and self._pool[index][0] <= (size if exactly else size + size // 4 + SLACK):
             size, _, buffer = self._pool.pop(index)
@@ -115,14 +115,18 @@ class Memory:
             oldest = min(range(len(self._pool)), key=lambda index: self._pool[index][1])
             self._pooled -= self._pool.pop(oldest)[0]
 
+    def await_staging(self, most: int) -> None:
+        """Until other threads' calls hold at most so many bytes."""
+        while self._staged > max(0, most):
+            returned = self._staging_returned
+            with core.unlocked():
+                returned.wait()
+
     @contextmanager
     def staging(self, sizes: Sequence[int]) -> Iterator[list[cl.Buffer]]:
         """Buffers for one call's large host arrays. If other calls hold the room, it waits for them."""
         sizes = [rounded(max(size, 1), GRAIN) for size in sizes]
-        while self._staged and self._staged + sum(sizes) > self.room_for_staging:
-            returned = self._staging_returned
-            with core.unlocked():
-                returned.wait()
+        self.await_staging(self.room_for_staging - sum(sizes))
         buffers, held = self._take_staging(sizes)
         try:
             yield buffers[: len(sizes)]
@@ -182,6 +186,7 @@ class Workspace:
             memory.reclaim()
             roomy = {slot: max(1, size) for slot, size in needs.items()}
         for slot, size in roomy.items():
-            buffer = self.buffers[slot] = memory.create(size, bytes(size) if slot == COUNTER else None)
+            is_small = slot == COUNTER or size <= GRAIN  # a dot needs these even when memory is full
+            buffer = self.buffers[slot] = memory.holding(bytes(size)) if is_small else memory.create(size)
             self._slots[slot] = (buffer.int_ptr, size)
             self.size += size

@@ -27,13 +27,22 @@ class Blocks:
 
     def __init__(self, queue: cl.CommandQueue, shared: core.Shared) -> None:
         self._queue, self._table = queue, shared.blocks
-        self._arrays: list[NDArray[np.uint8]] = []
+        self._arrays: dict[int, NDArray[np.uint8]] = {}  # by place in the table
 
     @contextmanager
     def taken(self, size: int, finish: Callable[[], None]) -> Iterator[int]:
         """The address of `size` bytes. `finish` waits for queued commands, which may be reading a block."""
-        free = [block for block in self._table[: len(self._arrays)] if block.size >= size and not block.is_taken]
-        block = max(free, key=lambda block: block.size - block.used >= size) if free else self._new(size)
+        free = [block for block in self._table if block.size >= size and not block.is_taken]
+        if free:
+            block = max(free, key=lambda block: block.size - block.used >= size)
+        else:
+            with core.unlocked():
+                array = pinned_bytes(self._queue, max(SMALLEST_BLOCK, 1 << (size - 1).bit_length()))
+            block = self._listed(array, finish)
+        if block is None:  # other threads hold all the room
+            yield array.ctypes.data
+            finish()
+            return
         block.is_taken = True
         try:
             if block.size - block.used < size:
@@ -41,19 +50,20 @@ class Blocks:
                 block.used = 0
             block.used += size
             yield block.address + block.used - size
-            if hasattr(block, "array"):
-                finish()
         finally:
             block.is_taken = False
 
-    def _new(self, size: int) -> core.Block:
-        with core.unlocked():
-            array = pinned_bytes(self._queue, max(SMALLEST_BLOCK, 1 << (size - 1).bit_length()))
-        block = core.Block(array.ctypes.data, array.size)
-        if len(self._arrays) == core.BLOCKS or sum(kept.size for kept in self._arrays) + array.size > MOST_BYTES:
-            block.array = array  # it goes with the call
-            return block
-        self._table[len(self._arrays)] = block
-        self._arrays.append(array)
-        listed: core.Block = self._table[len(self._arrays) - 1]
-        return listed
+    def _listed(self, array: NDArray[np.uint8], finish: Callable[[], None]) -> Any:
+        """Its entry in the table. The smallest idle blocks make room, so a program whose calls grow is still served."""
+        while len(self._arrays) == core.BLOCKS or sum(map(len, self._arrays.values())) + array.size > MOST_BYTES:
+            idle = [place for place in self._arrays if not self._table[place].is_taken]
+            if not idle:
+                return None
+            place = min(idle, key=lambda place: self._table[place].size)
+            self._table[place].is_taken = True
+            finish()
+            self._table[place] = core.Block()
+            del self._arrays[place]
+        place = min(set(range(core.BLOCKS)) - set(self._arrays))
+        self._table[place], self._arrays[place] = core.Block(array.ctypes.data, array.size), array
+        return self._table[place]

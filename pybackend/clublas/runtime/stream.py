@@ -80,7 +80,7 @@ class Stream:
     def run(self, commands: Sequence[Command]) -> None:
         """The workspace has been reserved for them."""
         queue = self.queue
-        copies = []  # dropping a copy's event would wait for it
+        copies = []  # pyopencl waits for each when it drops its event, with our lock held and deaf to a fault
         for command in commands:
             try:
                 match command:
@@ -105,8 +105,8 @@ class Stream:
             except cl.Error as error:
                 is_copy = isinstance(command, Transfer)
                 raise Fault(error.code, Kind.WRITE if is_copy else Kind.LAUNCH) from error
-        if copies and not any(isinstance(command, Wait) for command in commands):
-            self.finish()
+        for copy in copies:
+            self.wait(copy)
 
     def _buffer(self, buffer: Any) -> Any:
         return self.workspace.buffers[buffer.index] if isinstance(buffer, Slot) else buffer
@@ -118,14 +118,16 @@ class Stream:
         kernel.handle.set_arg(len(buffers), struct.pack(f"{len(words)}q", *words))
         grid = (groups * kernel.threads,), (kernel.threads,)
         self._launches += 1
-        if kernel.has_run:
+        grid_class = self.device.grid_class(groups * kernel.threads)
+        if grid_class in kernel.grids_run:
             self.note(cl.enqueue_nd_range_kernel(queue, kernel.handle, *grid, None, self.wait_for))
             return
-        with core.compiling(), process.signal_handlers_kept():  # PoCL finishes compiling at the first launch
+        core.require_compiler(kernel.name)
+        with core.compiling(), process.signal_handlers_kept():
             self.note(event := cl.enqueue_nd_range_kernel(queue, kernel.handle, *grid, None, self.wait_for))
             if self.device.is_pocl_cpu and not self.is_borrowed:
                 event.wait()
-        kernel.has_run = True
+        kernel.grids_run.add(grid_class)
 
     def note(self, event: cl.Event) -> None:
         """Makes later commands follow `event`."""

@@ -13,6 +13,18 @@ static void early_handler(void) {
   cublasDscal(3, 2, x, 1);
 }
 
+/* PoCL compiles a kernel anew for its first large grid. */
+static void diagonal_product(int n) { cublasDgbmv('N', n, n, 0, 0, 1, x, 1, x, 1, 0, x + n, 1); }
+static void large_summary(void) { diagonal_product(100000), summary(); }
+
+static void early_handler_with_a_larger_grid(void) {
+  atexit(large_summary);
+  x = counting(200000);
+  cublasDscal(3, 2, x, 1);
+  for (int i = 0; i < 3; i++) diagonal_product(1000 + i);
+  REQUIRE(cublasDdot(3, x, 1, x, 1) == 56);
+}
+
 static void late_handler(void) {
   x = counting(3);
   cublasDscal(3, 2, x, 1);
@@ -39,6 +51,7 @@ static void stopped(size_t delay) {
 
 int main(int argc, char **argv) {
   CASE(early_handler);
+  CASE(early_handler_with_a_larger_grid);
   CASE(late_handler);
   CASE(only_in_handler);
   if (argc > 2) stopped(atoi(argv[2]));
