@@ -33,6 +33,7 @@ class Output:
     def passes(self) -> Counter[str]:
         """Level 1 names the routine on the line before its verdict, so the two are joined."""
         joined = re.sub(r"\n +(?=-+ PASS)", " ", self.report)
+        joined = re.sub(r"GEMMT\b", "GEMMTR", joined)  # LAPACK 3.12.1's testers print six letters of a name
         return Counter(" ".join(line.split()) for line in joined.splitlines() if re.search(r"- PASS -|PASSED", line))
 
     def calls(self, place: str) -> dict[str, int]:

@@ -37,3 +37,8 @@ def test_passes_that_a_host_blas_earned_do_not_count(tmp_path):
     verdict, problems = adapters.run(testers.Tester("dblat3", FOLDER), tmp_path)
     assert verdict.problems == []
     assert "dgemm: clublas served 0 of 17496 calls" in problems
+
+
+def test_a_name_cut_to_six_letters_is_made_whole():
+    output = testers.Output(0, " DGEMMT PASSED THE COMPUTATIONAL TESTS (  5832 CALLS)\n", "", 0)
+    assert list(output.passes) == ["DGEMMTR PASSED THE COMPUTATIONAL TESTS ( 5832 CALLS)"]
