@@ -61,6 +61,11 @@ class View(NamedTuple):
         return self._replace(offset=self.address(self.rows - 1, 0), rs=-self.rs - self.qr * self.rows)
 
     @property
+    def unused(self) -> "View":
+        """For a kernel that never touches its buffer. A launch pays for every buffer that it names."""
+        return self._replace(data=None)
+
+    @property
     def is_empty(self) -> bool:
         return not (self.rows and self.cols and self.batch)
 

@@ -19,7 +19,11 @@ def apply_block(solve: bool, alpha: complex, a: View, b: View) -> None:
     """B = alpha A B, or with `solve` the X of A X = alpha B."""
     device = a.plan.device
     parameters = device.tuning["triangle"][a.precision.letter]
-    kernel = device.kernel(parameters["kernel"], a.precision, "triangle", solve=solve)
+    small = device.tuning["small_triangle"][a.precision.letter]
+    if a.rows <= small["order"] and b.cols <= small["columns"] * small["groups_per_unit"] * device.units:
+        parameters = parameters | small
+    shape = {name: parameters[name] for name in ("order", "columns", "corner") if name in parameters}
+    kernel = device.kernel(parameters["kernel"], a.precision, "triangle", solve=solve, **shape)
     strips = ceil_div(b.cols, parameters["columns"])
     a.plan.launch(
         kernel, lesser(strips, device.units) if device.has_cpu_kernels else strips, _as_lower(a, b), (), (alpha,)
@@ -49,4 +53,4 @@ def solve_vector(a: View, x: View) -> None:
             vectors.clear(mailbox)
             plan.launch(kernel, ceil_div(a.rows, parameters["block"]), (*_as_lower(a, x), mailbox))
     else:
-        plan.launch(kernel, 1, (*_as_lower(a, x), x))
+        plan.launch(kernel, 1, (*_as_lower(a, x), x.unused))
