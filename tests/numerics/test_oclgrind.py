@@ -43,12 +43,11 @@ def main(kind):
         assert_agrees(
             blas, reference(), "cgemm", gemm(make, "N", "T", 3, 2, 600 if kind == "gpu" else 9, *make.numbers(2))
         )
-        assert_agrees(
-            blas,
-            reference(),
-            "cgemv",
-            ["N", 9, 5, make.dtype(2), *make.matrix(9, 5), *make.vector(5), make.dtype(0), *make.vector(9)],
-        )
+        for trans, lengths in ("N", (5, 19)), ("C", (19, 5)):
+            x, y = map(make.vector, lengths)
+            two = make.dtype(2)
+            assert_agrees(blas, reference(), "cgemv", [trans, 19, 5, two, *make.matrix(19, 5), *x, two, *y])
+        assert_agrees(blas, reference(), *case(Maker("c", 1, 9), "hpmv"))
         assert_agrees(blas, reference(), "scasum", [33_000, make.numbers(33_000), 1], make.real)
         print(*sorted({key[0] for key in stream.device._kernels}))
 
