@@ -1,6 +1,7 @@
 """Every built-in GEMM tile, forced in turn, at its edges. On a CPU the tensor path runs through its stand-ins."""
 
 from itertools import product
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -38,6 +39,19 @@ def test_tile_edges(kind, p, tile, deep):
             for m, n, k in shapes + whole_slabs:
                 arguments = gemm(make, *trans, m, n, k, make.numbers(1)[0], make.scalar())
                 assert_agrees(DeviceMode(offset), reference(), p + "gemm", arguments)
+
+
+@pytest.mark.skipif("sm_90" not in kinds(), reason="the fault is in sm_90's compiler")
+def test_a_tile_that_spills_its_sums():
+    """ptxas 13.0 starts this tile's loop by spilling the result of its last mma, and without await_sums does not wait
+    for it. On an H200, each of these layouts then gets wrong sums."""
+    make = Maker("z", 5)
+    tile = {"bm": 64, "bn": 64, "bk": 32, "wm": 16, "wn": 64, "stages": 3, "mma_k": 16, "speed": 1, "resident": 1}
+    with running_as("sm_90", gemm={"tiles": [tile]}) as stream:
+        with mock.patch.object(stream.device, "kernel", wraps=stream.device.kernel) as asked:
+            for trans in ["NN"] if "cpu" in kinds() else ["NN", "NT", "TT"]:
+                assert_agrees(DeviceMode(0), reference(), "zgemm", gemm(make, *trans, 64, 64, 160, *make.numbers(2)))
+        assert {call.kwargs["may_spill_sums"] for call in asked.mock_calls if call.args[0] == "gemm_tensor"} == {True}
 
 
 @pytest.mark.skipif("cpu" not in kinds(), reason="the packed kernel is for CPU devices")

@@ -9,7 +9,8 @@ from clublas.integers import ceil_div, greater, lesser
 from clublas.planning import gemm_tiling
 from clublas.planning.gemm_tiling import BAND, SHALLOWEST_SPLIT, Problem, Tiling
 from clublas.planning.symbolic import identity
-from clublas.runtime.tuning import SHAPES, tile_threads
+from clublas.resources import read_table
+from clublas.runtime.tuning import SHAPES, Parameters, tile_threads
 from clublas.view import View
 
 
@@ -23,12 +24,17 @@ def _copy_width(*operands: View) -> int:
     return 1 if places % width else width
 
 
+def _is_built_in(shape: Parameters, letter: str) -> bool:
+    tiles = read_table("kernels", "tuning.toml")["sm_90"]["gemm"][letter]["tiles"]
+    return any(all(tile[size] == shape[size] for size in SHAPES["gemm_tensor"]) for tile in tiles)
+
+
 def _launch(
     name: str, tiling: Tiling, slices: int, views: tuple[View, ...], integers: tuple[int, int], scalars: Any
 ) -> None:
     a, b, c, members = views
     plan, device, precision, shape = c.plan, c.plan.device, c.precision, tiling.shape
-    variant: dict[str, Any] = {"listed": members is not c}
+    variant: dict[str, Any] = {"listed": members.data is not None}
     if name == "gemm_cpu":
         kernel = device.kernel(name, precision, "gemm", **variant)
         with plan.workspace(precision, shape["packed"], shape["workers"]) as packed:
@@ -41,6 +47,7 @@ def _launch(
     if name == "gemm_tensor":
         deep = device.tuning["gemm"][precision.letter].get("deep")
         variant["copy"] = min(_copy_width(a, b), min(shape["bm"], shape["bn"]) * shape["bk"] // variant["threads"])
+        variant["may_spill_sums"] = not _is_built_in(shape, precision.letter)
         variant["is_deep"] = deep is not None and tiling.depth >= deep
     plan.launch(device.kernel(name, precision, "gemm", **variant), tiling.tiles * slices, views, integers, scalars)
 
@@ -71,7 +78,7 @@ def product(alpha: complex, a: View, b: View, beta: complex, c: View, members: V
     name = plan.device.tuning["gemm"][precision.letter]["kernel"]
     tiling = _tiling(c, k, may_split=c.batch == 1 and members is None)
     if tiling.splits == 1:
-        _launch(name, tiling, c.batch, (a, b, c, members or c), (k, 0), (alpha, beta))
+        _launch(name, tiling, c.batch, (a, b, c, members or c.unused), (k, 0), (alpha, beta))
         if tiling.corner:
             i, j = tiling.corner
             product(alpha, a.row_range(i, m - i), b.row_range(j, n - j).T, beta, c.block(i, j, m - i, n - j))
@@ -79,7 +86,7 @@ def product(alpha: complex, a: View, b: View, beta: complex, c: View, members: V
     with plan.workspace(precision, m, n * tiling.splits) as scratch:
         parts = scratch._replace(cols=n, kl=c.kl, ku=c.ku, stride=m * n)
         a, b = (view._replace(cols=tiling.depth, stride=tiling.depth * view.cs) for view in (a, b))
-        _launch(name, tiling, tiling.splits, (a, b, parts, parts), (k, tiling.depth), (1, 0))
+        _launch(name, tiling, tiling.splits, (a, b, parts, parts.unused), (k, tiling.depth), (1, 0))
         combine = plan.device.kernel("gemm_combine", precision, "gather")
         plan.launch(combine, ceil_div(m * n, 32), (parts, c), (tiling.splits,), (alpha, beta))
 
