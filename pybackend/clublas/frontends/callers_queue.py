@@ -1,7 +1,6 @@
 """clBLAS and CLBlast calls, which run on the caller's own context, queue and buffers."""
 
 import ctypes
-import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -87,9 +86,5 @@ def serve(call: Call, request: Request) -> bytes:
         if not call.run(call.decoder.values(words), space) and call.routine.result:
             space.give_zero(call.routine)
 
-    try:
-        with on_callers_queue(request) as stream:
-            return perform(Handle(stream, PointerMode.DEVICE), request, plan_call)
-    except Exception as error:
-        traceback.clear_frames(error.__traceback__)  # they would hold the caller's buffers until a collection
-        raise
+    with on_callers_queue(request) as stream:
+        return perform(Handle(stream, PointerMode.DEVICE), request, plan_call)

@@ -2,7 +2,6 @@
 
 import ctypes
 import struct
-import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -102,7 +101,7 @@ def _measure(values: Values) -> int:
     return size
 
 
-def _serve(helper: Helper, request: Request) -> bytes:
+def serve(helper: Helper, request: Request) -> bytes:
     values = _by_columns({name: word % SIZE_T for name, word in zip(helper.sent, request.arguments, strict=False)})
     if helper.action in QUEUED:
         _queue(helper.action, values, request, blocks="event" not in helper.types)
@@ -114,12 +113,3 @@ def _serve(helper: Helper, request: Request) -> bytes:
     if "a" in values:
         _queue("write", values | {"b": buffer.int_ptr}, request, blocks=True)
     return protocol.success(struct.pack("Q", callers_memory.hand_over(buffer)))
-
-
-def serve(helper: Helper, request: Request) -> bytes:
-    try:
-        return _serve(helper, request)
-    except Exception as error:
-        for raised in filter(None, (error, error.__cause__)):
-            traceback.clear_frames(raised.__traceback__)  # they would hold the caller's buffers until a collection
-        raise

@@ -3,6 +3,7 @@
 import atexit
 import os
 import struct
+import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
@@ -129,6 +130,13 @@ def _explain(error: BaseException, name: bytes) -> Failure:
     return Failure(Status.INTERNAL_ERROR, f"internal error ({type(error).__name__}: {error}); please report it")
 
 
+def _let_go(error: BaseException | None) -> None:
+    """Its frames would hold events, and the caller's buffers, until a collection."""
+    while error:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__
+
+
 def serve(raw: bytes) -> bytes:
     handler = None
     try:
@@ -140,6 +148,7 @@ def serve(raw: bytes) -> bytes:
         return handler.serve(request)
     except BaseException as error:
         _, arrays, _, _, name = HEAD.unpack_from(raw)
+        _let_go(error)
         failure = _explain(error, name)
         failure.touched = vars(error).get("touched", False)
         if legacy.started and failure.status == Status.EXECUTION_FAILED and arrays != Arrays.BUFFERS:
