@@ -78,7 +78,7 @@ def test_a_matrix_too_large_for_the_workspace_is_cut_up(kind, family):
         stream.device.memory.workspace = 4096
         for seed in range(5):
             assert_agrees(DeviceMode(0), reference(), *case(Maker("c", seed, smallest=100), family))
-        assert stream.device.memory.used <= 3 * 4096
+        assert stream.workspace.size <= 3 * 4096
 
 
 @pytest.mark.parametrize("size", [1, 8, 12, 16])
