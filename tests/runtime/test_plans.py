@@ -3,6 +3,7 @@
 import ctypes
 import operator
 import struct
+import sys
 from functools import reduce
 
 import numpy as np
@@ -21,6 +22,7 @@ from clublas.runtime.commands import Copy, Follow, OnQueue, Transfer, Wait
 from clublas.runtime.handle import legacy
 from clublas.view import dense
 from support.libraries import clublas, kinds, plans_made, running_as
+from support.programs import ROOT, succeed
 
 
 @pytest.fixture
@@ -164,3 +166,13 @@ def test_any_error_says_whether_a_host_array_has_changed(routine):
     routine(planner)
     reply = dispatch.serve(struct.pack("4i32s", 1, 0, 0, 0, b"trial"))
     assert struct.unpack_from("2i", reply) == (Status.ALLOC_FAILED, OUTPUT_TOUCHED)
+
+
+def test_a_stream_from_before_the_cores_first_call_is_replayed_too():
+    script = """
+from support.libraries import clublas, legacy, plans_made
+legacy.stream
+with plans_made() as plans:
+    print([clublas("device")("init") for _ in range(9)], len(plans))
+"""
+    assert succeed(sys.executable, "-c", script, env={"PYTHONPATH": ROOT / "tests"}).stdout == f"{[0] * 9} 2\n"

@@ -44,6 +44,8 @@ class Handler(NamedTuple):
 def _attach(request: Request) -> bytes:
     plan_version, *services = request.arguments
     core.attach(plan_version, services)
+    if legacy.started:  # as the benchmark's is
+        legacy.stream.open()
     return protocol.success(flags=0)
 
 
