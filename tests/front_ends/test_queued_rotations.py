@@ -16,12 +16,13 @@ REAL = {"s": np.float32, "d": np.float64, "c": np.float32, "z": np.float64}
 
 @cache
 def clblas():
-    return ctypes.CDLL(str(folder("clblas", "-L") / "libclBLAS.so.2")), cl.CommandQueue(cl.Context([device()]))
+    context = cl.Context([device()])  # on Intel's runtime, a queue does not keep its context alive
+    return ctypes.CDLL(str(folder("clblas", "-L") / "libclBLAS.so.2")), cl.CommandQueue(context), context
 
 
 def queued(name, *arguments):
     """Returns the arrays after the call. Each stands one element into a buffer."""
-    library, queue = clblas()
+    library, queue, _ = clblas()
     passed, placed = [], []
     for argument in arguments:
         if isinstance(argument, int):

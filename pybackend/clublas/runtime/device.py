@@ -15,7 +15,7 @@ from clublas.runtime import core, process, tuning
 from clublas.runtime.addresses import Addresses
 from clublas.runtime.commands import Kernel
 from clublas.runtime.memory import Memory
-from clublas.runtime.selection import cuts_loops_short, has_fp64, is_cpu
+from clublas.runtime.selection import has_fp64, is_cpu, is_old_llvmpipe
 
 POCL_LARGE_GRID = 65535  # work-items
 
@@ -53,7 +53,9 @@ class Device:
         self.uses_ptx = tuning.is_sm_90(device)
         self._kernels: dict[Any, Kernel] = {}
         self._retired: list[Kernel] = []  # plans in the core may still launch these
-        if cuts_loops_short(device):
+        if is_old_llvmpipe(device):
+            for limits in self.tuning["map_list"].values():
+                limits["longest"] = 0
             _say(
                 f"llvmpipe in Mesa {device.driver_version} cuts long loops short, so a call on some 10,000 rows or "
                 "more can give a wrong result; use Mesa 25, or choose another device with CLUBLAS_DEVICE"

@@ -49,8 +49,9 @@ def is_llvmpipe(device: cl.Device) -> bool:
     return device.name.startswith("llvmpipe")
 
 
-def cuts_loops_short(device: cl.Device) -> bool:
-    """llvmpipe in Mesa 22.3 silently leaves a work-item's loops after 65,535 rounds in all. In 25.0 it does not."""
+def is_old_llvmpipe(device: cl.Device) -> bool:
+    """In Mesa 22.3 it leaves a work-item's loops after 65,535 rounds in all, and crashes on a kernel that indexes its
+    arguments. In 25.0 it does neither."""
     return is_llvmpipe(device) and bool(re.match(r"2[2-4]\.", device.driver_version))
 
 
