@@ -96,6 +96,7 @@ def measure(row: Row, libraries: list[Loaded]) -> Result:
                 result.errors[name] = library.error(row, call)
                 if not result.errors[name] <= TOLERANCE * np.finfo(precision.dtype).eps:
                     result.wrong.append(name)
+                library.wait()  # its first use is slow, and would make the rounds too short
                 result.seconds[name] = once = timed(call, library.wait, 1)
                 if once < SLOW:
                     length = row.long_round if once > HEAVY and row.unit == "flop" else ROUND_SECONDS
