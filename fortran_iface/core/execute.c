@@ -58,7 +58,21 @@ static int run_append(struct execution *run, const struct append *it, const word
   return status ? status : list_add(&run->stream->list, it, command_end) ? 0 : CL_OUT_OF_RESOURCES;
 }
 
+/* See `overhangs` in runtime/transfer.py. */
+static int overhangs(const struct transfer *it) {
+  word size;
+  return it->height > 1 && it->pitch > it->width && !cl.memory_info(it->buffer, CL_MEM_SIZE, sizeof size, &size, NULL) &&
+         it->pitch * it->height > size;
+}
+
 static int run_transfer(struct execution *run, const struct transfer *it, int reads) {
+  if (overhangs(it)) {
+    struct transfer most = *it, last = *it;
+    most.height--, last.height = 1;
+    last.offset += most.height * it->pitch, last.host += most.height * it->width;
+    const int status = run_transfer(run, &most, reads);
+    return status ? status : run_transfer(run, &last, reads);
+  }
   struct chain chain;
   begin(run, &chain, reads);
   if (it->height == 1 || it->pitch == it->width)

@@ -109,3 +109,18 @@ def test_a_block_that_ends_where_its_allocation_does(size):
     assert blas("get_matrix", 8, 256, size, pointer + 248 * size, 256, back, 8) == 0
     assert blas("free", pointer) == 0
     assert (back == block).all()
+
+
+@pytest.mark.parametrize("small", [0, 1 << 20])
+def test_the_diagonal_of_a_matrix_that_fills_its_buffer(small):
+    """No list kernel takes elements of 32 bytes, so this is the driver's copy."""
+    blas, pointer, n = clublas("device"), np.zeros((), np.int64), 256
+    with running_as(kinds()[-1], transfer={"small": small}):
+        assert blas("alloc", n * n, 32, pointer) == 0
+        for seed in range(3):
+            diagonal, whole = np.random.default_rng(seed).random((n, 4)), np.full((n * n, 4), np.nan)
+            back = np.full_like(diagonal, np.nan)
+            assert blas("set_vector", n, 32, diagonal, 1, pointer, n + 1) == 0
+            assert blas("get_vector", n, 32, pointer, n + 1, back, 1) == 0
+            assert blas("get_vector", n * n, 32, pointer, 1, whole, 1) == 0
+            assert np.array_equal(back, diagonal) and np.array_equal(whole[:: n + 1], diagonal)

@@ -10,6 +10,7 @@ from clublas.runtime import borrowed, core
 from clublas.runtime.commands import Kind
 from clublas.runtime.faults import Fault
 from clublas.runtime.stream import Stream
+from clublas.runtime.transfer import overhangs
 
 FILL_SCRATCH_BYTES = 16 << 20  # little to a device, yet each copy outlasts the cost of queueing it
 Triple = c_size_t * 3
@@ -41,6 +42,10 @@ class Lines(NamedTuple):
     def is_one_run(self) -> bool:
         return self.height == 1 or self.pitch == self.width
 
+    @property
+    def last_apart(self) -> tuple["Lines", "Lines"]:
+        return self._replace(height=self.height - 1), self._replace(start=self.end - self.width, height=1)
+
 
 def new_buffer(context: int, size: int) -> cl.Buffer:
     if not context:
@@ -57,6 +62,10 @@ def hand_over(buffer: cl.Buffer) -> int:
 
 
 def transfer(stream: Stream, buffer: cl.Buffer, there: Lines, on_host: Lines, is_upload: bool) -> None:
+    if overhangs(buffer, there.pitch, there.height):
+        for one, other in zip(there.last_apart, on_host.last_apart, strict=True):
+            transfer(stream, buffer, one, other, is_upload)
+        return
     name = "clEnqueueWriteBuffer" if is_upload else "clEnqueueReadBuffer"
     place: tuple[object, ...]
     if there.is_one_run and on_host.is_one_run:
@@ -72,6 +81,10 @@ def transfer(stream: Stream, buffer: cl.Buffer, there: Lines, on_host: Lines, is
 
 
 def copy(stream: Stream, source: cl.Buffer, taken: Lines, target: cl.Buffer, given: Lines) -> None:
+    if overhangs(source, taken.pitch, taken.height) or overhangs(target, given.pitch, given.height):
+        for one, other in zip(taken.last_apart, given.last_apart, strict=True):
+            copy(stream, source, one, target, other)
+        return
     place: dict[str, Any]
     if taken.is_one_run and given.is_one_run:
         place = {"src_offset": taken.start, "dst_offset": given.start, "byte_count": taken.end - taken.start}

@@ -80,7 +80,7 @@ class Stream:
     def run(self, commands: Sequence[Command]) -> None:
         """The workspace has been reserved for them."""
         queue = self.queue
-        copies = []  # pyopencl waits for each when it drops its event, with our lock held and deaf to a fault
+        copies: list[cl.Event] = []  # pyopencl would wait for each as it drops it, with our lock and deaf to a fault
         for command in commands:
             try:
                 match command:
@@ -90,7 +90,7 @@ class Stream:
                         self._launch(queue, command.alone())
                     case Transfer(is_upload, buffer, offset, pitch, width, height, host):
                         lines = host_array(host, 1, width, height, 1, width)
-                        copies.append(transfer_lines(queue, self._buffer(buffer), offset, pitch, lines, is_upload))
+                        copies += transfer_lines(queue, self._buffer(buffer), offset, pitch, lines, is_upload)
                     case Copy():
                         copy_cells(command)
                     case Store():

@@ -53,11 +53,20 @@ def copy_cells(copy: Copy) -> None:
     _copy_band(next(ends), next(ends), kl, ku)
 
 
+def overhangs(buffer: cl.Buffer, pitch: int, height: int) -> bool:
+    """NVIDIA's driver refuses lines that would not fit with a gap after the last, as a matrix's diagonal would not.
+    That line then goes by itself."""
+    return bool(height > 1 and pitch * height > buffer.size)
+
+
 def transfer_lines(
     queue: cl.CommandQueue, buffer: cl.Buffer, offset: int, pitch: int, packed: NDArray[Any], upload: bool
-) -> cl.Event:
+) -> list[cl.Event]:
     """Starts a copy between lines `pitch` bytes apart in the buffer and the contiguous array `packed`."""
     cols, width = packed.shape[0], packed.shape[1] * packed.itemsize
+    if overhangs(buffer, pitch, cols):
+        parts = (offset, packed[:-1]), (offset + (cols - 1) * pitch, packed[-1:])
+        return [event for at, part in parts for event in transfer_lines(queue, buffer, at, pitch, part, upload)]
     ends: tuple[Any, Any] = (buffer, packed) if upload else (packed, buffer)
     if cols == 1 or pitch == width:
         place: dict[str, Any] = {"dst_offset" if upload else "src_offset": offset}
@@ -69,8 +78,7 @@ def transfer_lines(
             "buffer_pitches": (pitch,),
             "host_pitches": (width,),
         }
-    event: cl.Event = cl.enqueue_copy(queue, *ends, is_blocking=False, **place)
-    return event
+    return [cl.enqueue_copy(queue, *ends, is_blocking=False, **place)]
 
 
 class Block(NamedTuple):
@@ -102,7 +110,8 @@ class Block(NamedTuple):
 
     def exchange(self, queue: cl.CommandQueue, packed: NDArray[Any], upload: bool) -> None:
         """Copies between the buffer and `packed`, a contiguous array of the host array's shape, and waits."""
-        transfer_lines(queue, self.buffer, self.offset, self.pitch, packed, upload).wait()
+        for event in transfer_lines(queue, self.buffer, self.offset, self.pitch, packed, upload):
+            event.wait()
 
     def move(self, queue: cl.CommandQueue, upload: bool, pinned: NDArray[np.uint8] | None = None) -> None:
         host = self.host
