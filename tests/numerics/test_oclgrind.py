@@ -1,11 +1,13 @@
 """Every kernel family under Oclgrind, which checks bounds and races. Run as a script, this file is the cases."""
 
+import shutil
 import sys
 
 import pytest
 
 from support.programs import ROOT, run
 
+pytestmark = pytest.mark.skipif(not shutil.which("oclgrind"), reason="needs Oclgrind, which Debian 13 does not have")
 FAMILIES = (
     "copy swap scal axpy rrot dotc nrm2 asum iamax gemv gbmv hemv hpmv trmv trsv tbsv her2 hpr gemm herk hemm trmm trsm"
 )
