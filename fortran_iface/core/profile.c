@@ -17,6 +17,7 @@ struct row {
 
 static struct row rows[512];
 static size_t row_count;
+static double modular_flops, refused_flops;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 double clublas_core_seconds(void) {
@@ -41,11 +42,25 @@ void profile_count(const struct call *call, int on_device, double seconds) {
   pthread_mutex_unlock(&lock);
 }
 
+void profile_modular(double admitted, double refused) {
+  pthread_mutex_lock(&lock);
+  modular_flops += admitted, refused_flops += refused;
+  pthread_mutex_unlock(&lock);
+}
+
 void clublas_core_count_host_call(const struct call *call, double seconds) { profile_count(call, 0, seconds); }
 
 static int slowest_first(const void *a, const void *b) {
   const double left = ((const struct row *)a)->seconds, right = ((const struct row *)b)->seconds;
   return (left < right) - (left > right);
+}
+
+static void print_ways(void) {
+  double flops = 0;
+  for (const struct row *row = rows; row < rows + row_count; row++) flops += row->on_device ? row->flops : 0;
+  const double rest = flops - modular_flops - refused_flops;
+  clublas_core_say("GFLOP on the device: %.4g modular, %.4g refused by the guard and so native, %.4g other native",
+                   1e-9 * modular_flops, 1e-9 * refused_flops, rest > 0 ? 1e-9 * rest : 0);
 }
 
 static void print_table(void) {
@@ -63,6 +78,7 @@ static void print_table(void) {
     clublas_core_say("%-22s %10lld %-6s %11.6f %15lld %s", row->routine, row->calls, row->on_device ? "device" : "host",
                      row->seconds, row->bytes, rate);
   }
+  if (modular_flops || refused_flops) print_ways();
   pthread_mutex_unlock(&lock);
   fesetenv(&environment);
 }
@@ -71,6 +87,7 @@ static void start_afresh(void) {
   lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
   memset(rows, 0, row_count * sizeof *rows);
   row_count = 0;
+  modular_flops = refused_flops = 0;
 }
 
 void profile_start(void) {

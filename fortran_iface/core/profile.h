@@ -3,3 +3,6 @@
 
 void profile_start(void);
 void profile_count(const struct call *call, int on_device, double seconds);
+
+/* Flops of products that met the modular product's guard. */
+void profile_modular(double admitted, double refused);

@@ -4,6 +4,7 @@
 #include "copy.h"
 #include "exit.h"
 #include "lock.h"
+#include "profile.h"
 #include "store.h"
 #include "stream.h"
 
@@ -23,7 +24,7 @@ static void close_with_plans(struct stream *stream) {
 
 struct call attachment(void) {
   const void *const services[] = {use_opencl,    enter,         unlock,          open_stream,   close_with_plans, store_plan,
-                                  start_copiers, begin_compiling, end_compiling, prepare_to_exit};
+                                  start_copiers, begin_compiling, end_compiling, prepare_to_exit, profile_modular};
   const size_t count = sizeof services / sizeof *services;
   struct call call = {2 + count, .request = {CLUBLAS_PROTOCOL, .routine = "attach", .words = {0, PLAN_VERSION}}};
   for (size_t i = 0; i < count; i++) call.request.words[2 + i] = (uintptr_t)services[i];

@@ -28,6 +28,13 @@ def switch(variable: str) -> bool:
     return text(variable) == "1"
 
 
+def gemm_way() -> str:
+    way = text("CLUBLAS_GEMM").lower() or "auto"
+    if way not in ("auto", "native", "modular"):
+        raise SetupError(f"{quoted('CLUBLAS_GEMM')}; valid values: auto, native, modular")
+    return way
+
+
 def memory_limit() -> int | None:
     given = text("CLUBLAS_MEMORY_LIMIT")
     if not given:

@@ -9,14 +9,16 @@ from importlib.metadata import distribution
 import pytest
 
 from clublas.precision import PRECISIONS
+from clublas.runtime import ptx as rewriting
 from clublas.runtime.commands import Kernel
 from support.cases import Maker, case, families, gemm
 from support.libraries import DeviceMode, new_stream, running_on
 from support.programs import ROOT, succeed
 
 CLANG = ("clang", "-x", "cl", "-cl-std=CL1.2", "-O2", "-w", "-")
-KERNEL_HEAD = re.compile(r"^\$:signature\(|^kernel ", re.M)
-TEMPLATES = {path.stem for path in ROOT.glob("kernels/*/*.fypp") if KERNEL_HEAD.search(path.read_text())} - {"common"}
+KERNEL_HEAD = re.compile(r"^\$:(gated_)?signature\(|^kernel ", re.M)
+INCLUDED = {"common", "gate"}
+TEMPLATES = {path.stem for path in ROOT.glob("kernels/*/*.fypp") if KERNEL_HEAD.search(path.read_text())} - INCLUDED
 
 
 def sources(kind, p):
@@ -46,6 +48,9 @@ def sources(kind, p):
                 name, arguments, result = case(Maker(p, seed), family)
                 blas(name, *arguments, result=result or int)
         blas(p + "scal", 1 << 20, make.dtype(2), make.numbers(1 << 20), 1)
+        device.gemm_way = "modular"
+        for trans, k in ("T", 33_000), ("N", 5):
+            blas(p + "gemm", *gemm(make, trans, "N", 2, 2, k, *make.numbers(2)))
         precision = PRECISIONS[p]
         device.kernel("rotations", precision.real, "map", operation="rotmg", threads=1)
         device.kernel("peak", precision.real, "map", tensor=kind == "sm_90")
@@ -56,9 +61,11 @@ def assemble_for_sm_90(source, folder):
     ptx = succeed(*CLANG, "--target=nvptx64-nvidia-cuda", "-march=sm_70", "-Dasm=__asm__", "-S", "-o-", input=source)
     # Debian 12's clang is older than sm_90, and passes inline assembly on unread.
     text = re.sub(r"^\.version .*\n\.target sm_70", ".version 8.0\n.target sm_90", ptx.stdout, flags=re.M)
+    target = "sm_90a" if rewriting.MARK in text else "sm_90"
+    text = rewriting.for_sm_90a(text.encode()).decode() if target == "sm_90a" else text
     (folder / "kernel.ptx").write_text(text)
     ptxas = distribution("nvidia-cuda-nvcc-cu12").locate_file("nvidia/cuda_nvcc/bin/ptxas")
-    succeed(ptxas, "--gpu-name=sm_90", "--compile-only", "kernel.ptx", "-o", "kernel.o", cwd=folder)
+    succeed(ptxas, f"--gpu-name={target}", "--compile-only", "kernel.ptx", "-o", "kernel.o", cwd=folder)
     return text
 
 
@@ -67,7 +74,7 @@ def compile_for_gfx90a(source, folder):
 
 
 TARGETS = {  # the compiler, the other kind's GEMM kernel, and instructions that its output must hold
-    "sm_90": (assemble_for_sm_90, "gemm_portable", ("mma.sync", "cp.async", "fence.acq_rel")),
+    "sm_90": (assemble_for_sm_90, "gemm_portable", ("mma.sync", "cp.async", "fence.acq_rel", "\twgmma.fence")),
     "gpu": (compile_for_gfx90a, "gemm_tensor", ("v_fma",)),
 }
 

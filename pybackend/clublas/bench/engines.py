@@ -136,23 +136,34 @@ def planned(planner: Callable[[Plan], object]) -> Bound:
     return run
 
 
+def _forget_plans() -> None:
+    legacy.stream.close()
+    legacy.stream.open()
+
+
 @contextmanager
-def gemm_parameters(letter: str, parameters: Parameters) -> Iterator[None]:
-    """clublas multiplies with these in here."""
-    stream = legacy.stream
-    table = stream.device.tuning["gemm"]
-    before = table[letter]
-
-    def switch(entry: Parameters) -> None:
-        table[letter] = entry
-        stream.close()  # which drops its plans
-        stream.open()
-
-    switch(parameters)
+def gemm_way(way: str) -> Iterator[None]:
+    """In here, clublas multiplies as it would with CLUBLAS_GEMM set to `way`."""
+    device = legacy.stream.device
+    before, device.gemm_way = device.gemm_way, way
+    _forget_plans()
     try:
         yield
     finally:
-        switch(before)
+        device.gemm_way = before
+        _forget_plans()
+
+
+@contextmanager
+def gemm_parameters(letter: str, parameters: Parameters) -> Iterator[None]:
+    """In here, clublas multiplies with the native kernel and these parameters."""
+    table = legacy.stream.device.tuning["gemm"]
+    before, table[letter] = table[letter], parameters
+    try:
+        with gemm_way("native"):
+            yield
+    finally:
+        table[letter] = before
 
 
 class Cublas(Engine):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from clublas.bench import axpy_loop
-from clublas.bench.engines import Bound, Engine, HostBlas, Unsupported, gemm_parameters
+from clublas.bench.engines import Bound, Engine, HostBlas, Unsupported, gemm_parameters, gemm_way
 from clublas.bench.suite import C, Data, Pool, Row
 from clublas.runtime import tuning
 from clublas.spec.table import routines
@@ -88,7 +88,7 @@ def measure(row: Row, libraries: list[Loaded]) -> Result:
     result = Result(row.name, precision.letter, row.work, row.unit, row.in_suite)
     portable = gemm_parameters(precision.letter, tuning.built_in("gpu")["gemm"][precision.letter])
     runs = []
-    with portable if row.via == "portable" else nullcontext():
+    with portable if row.via == "portable" else gemm_way("native") if row.via == "native" else nullcontext():
         for library in libraries:
             name = library.engine.name
             with suppress(Unsupported):

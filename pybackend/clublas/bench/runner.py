@@ -17,14 +17,14 @@ def _is_fair(row: Row, engine: Engine, on_cpu: bool) -> bool:
     """The rows beyond the suite compare GPU libraries, and a CPU would take minutes over them."""
     if row.in_suite or on_cpu:
         return True
-    return not isinstance(engine, HostBlas) and (engine.name != "CLBlast" or row.via != "fortran")
+    return not isinstance(engine, HostBlas) and (engine.name != "CLBlast" or row.via in ("portable", "clblast"))
 
 
 def run(ours: Engine, peers: list[Engine], letters: str, n: int, wanted: Callable[[Row], bool]) -> Iterator[Result]:
     on_cpu = selection.is_cpu(legacy.stream.device.opencl)
 
     def chosen(data: Data) -> list[Row]:
-        return [row for row in Rows(data).all() if wanted(row) and not (on_cpu and row.via == "portable")]
+        return [row for row in Rows(data).all() if wanted(row) and not (on_cpu and row.via in ("portable", "native"))]
 
     for done, letter in enumerate(letters):
         if not chosen(Data(PRECISIONS[letter], n, is_blank=True)):
@@ -33,7 +33,7 @@ def run(ours: Engine, peers: list[Engine], letters: str, n: int, wanted: Callabl
         rows = chosen(data)
         with ExitStack() as stack:
             mine, *others = stack.enter_context(loaded([ours, *peers], data))
-            fronts = {"fortran": mine, "portable": mine}
+            fronts = {"fortran": mine, "portable": mine, "native": mine}
             for index, row in enumerate(rows):
                 progress(done + index / len(rows), len(letters), row.name)
                 if row.via not in fronts:

@@ -35,7 +35,7 @@ class Row:
     unit: str  # flop or byte; link for bytes that cross to or from the host
     check: Check
     in_suite: bool = True  # whether it counts in the geometric mean
-    via: str = "fortran"  # or portable, for the kernel of other GPUs; or clblast, for that interface
+    via: str = "fortran"  # or native, without the modular product; portable, for other GPUs' kernel; clblast, its API
     long_round: float = 0.25  # seconds. At its power limit a GPU's clock swings, and takes over a second to average out
     is_axpy_loop: bool = False  # then the arguments are x and y, and the work is that of one call among many
 
@@ -227,6 +227,7 @@ class Rows:
         n, odd = self.n, self.n * 4000 // 8192 | 1
         yield from (self.gemm(trans, n, n, n) for trans in ("NT", "TN", "TT"))
         yield from (self.gemm(trans, odd, odd, odd, f"n={odd}") for trans in ("NN", "NT", "TT"))
+        yield replace(self.gemm("NN", n, n, n, "native"), via="native")
         if not self.is_complex:
             yield replace(self.gemm("NN", n, n, n, "portable"), via="portable")
         if self.p == "d":

@@ -8,11 +8,12 @@ from math import ceil
 import numpy as np
 import pyopencl as cl
 
-from clublas.bench.engines import Array, gemm_parameters, planned
+from clublas.bench.engines import Array, gemm_parameters, gemm_way, planned
 from clublas.bench.measure import TOLERANCE, timed
 from clublas.bench.report import progress
 from clublas.errors import Failure
-from clublas.planning import gemm
+from clublas.planning import blocking, gemm, modular_cost
+from clublas.planning.moduli import Moduli
 from clublas.planning.plan import Plan
 from clublas.precision import Precision
 from clublas.runtime import selection, tuning
@@ -24,6 +25,8 @@ from clublas.view import View, dense
 GAIN = 1.02  # less than this is noise
 # A GPU's power limit ranks shapes differently than a few calls do, so one that comes close runs for this many seconds.
 CLOSE, SUSTAINED = 0.93, 1.5
+COMPARED_ORDER, COMPARED_SECONDS = 4096, 0.3  # for the two ways to multiply
+MODEL_HOLDS = range(80, 126)  # percent; an advantage in here says no more than that the clock swings
 
 
 def neighbours(letter: str, shape: Parameters) -> Iterator[Parameters]:
@@ -114,3 +117,24 @@ def search(precision: Precision, n: int, seconds: float) -> tuple[Parameters, fl
         if found := rate(shape, best_rate * GAIN):
             best, best_rate = shape, found
     return best, best_rate, initial
+
+
+def compare_ways(precision: Precision, n: int = COMPARED_ORDER) -> tuple[float, int]:
+    """How many times as fast as the native product the modular one is, and the `advantage` that makes `auto` agree."""
+    stream, seconds = legacy.stream, {}
+    a, c = (_on_device(Plan(legacy), precision, n, n)[1] for _ in "ac")
+
+    def product_in(plan: Plan) -> None:
+        gemm.product(1, a._replace(plan=plan), a._replace(plan=plan), 0, c._replace(plan=plan))
+
+    for way in "native", "modular":
+        with gemm_way(way):
+            multiply = planned(product_in)
+            once = min(timed(multiply, stream.finish, 1) for _ in range(2))
+            seconds[way] = timed(multiply, stream.finish, ceil(COMPARED_SECONDS / once))
+    gain, device, shape = seconds["native"] / seconds["modular"], stream.device, blocking.Shape(n, n, n)
+    expected = modular_cost.modular_time(device, precision, shape, blocking.cut(shape, Moduli(precision).planes))
+    expected_gain = modular_cost.native_time(device, precision, shape) / expected
+    present = device.tuning["modular"][precision.letter]["advantage"]
+    advantage = min(max(1, round(present * gain / expected_gain)), tuning.MOST_ADVANTAGE)
+    return gain, 100 if advantage in MODEL_HOLDS else advantage

@@ -27,6 +27,9 @@ def main(arguments: Namespace) -> int:
             print(f"{letter}gemm: not tuned, as the time is up")
             continue
         shape, rate, initial = tuner.search(PRECISIONS[letter], n, left / (len(letters) - index))
+        if device.uses_ptx:
+            gain, shape["advantage"] = tuner.compare_ways(PRECISIONS[letter])
+            print(f"{letter}gemm: the modular product is {gain:.2f} times as fast at n = {tuner.COMPARED_ORDER}")
         try:
             path = tuning.store(chosen, {letter: shape})
         except OSError as error:

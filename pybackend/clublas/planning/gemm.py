@@ -3,15 +3,25 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import isqrt
-from typing import Any
+from typing import Any, NamedTuple
 
 from clublas.integers import ceil_div, greater, lesser
-from clublas.planning import gemm_tiling
+from clublas.planning import gemm_tiling, modular
 from clublas.planning.gemm_tiling import BAND, SHALLOWEST_SPLIT, Problem, Tiling
 from clublas.planning.symbolic import identity
 from clublas.resources import read_table
 from clublas.runtime.tuning import SHAPES, Parameters, tile_threads
 from clublas.view import View
+
+
+class Gate(NamedTuple):
+    """Limits a product to the tiles that the modular product has refused. Its C begins at `corner` among them."""
+
+    refused: tuple[View, ...] = ()  # their table, unless there is no limit
+    corner: tuple[int, ...] = ()
+
+    def at(self, i: int, j: int) -> "Gate":
+        return Gate(self.refused, (self.corner[0] + i, self.corner[1] + j)) if self.refused else self
 
 
 def _copy_width(*operands: View) -> int:
@@ -30,16 +40,16 @@ def _is_built_in(shape: Parameters, letter: str) -> bool:
 
 
 def _launch(
-    name: str, tiling: Tiling, slices: int, views: tuple[View, ...], integers: tuple[int, int], scalars: Any
+    name: str, tiling: Tiling, slices: int, views: tuple[View, ...], integers: tuple[int, ...], scalars: Any, gate: Gate
 ) -> None:
     a, b, c, members = views
     plan, device, precision, shape = c.plan, c.plan.device, c.precision, tiling.shape
-    variant: dict[str, Any] = {"listed": members.data is not None}
+    variant: dict[str, Any] = {"listed": members.data is not None, "gated": bool(gate.refused)}
     if name == "gemm_cpu":
         kernel = device.kernel(name, precision, "gemm", **variant)
         with plan.workspace(precision, shape["packed"], shape["workers"]) as packed:
-            views = (*views, packed, plan.counters())
-            plan.launch(kernel, shape["workers"], views, (*integers, slices, *shape["sizes"]), scalars)
+            views = (*views, packed, plan.counters(), *gate.refused)
+            plan.launch(kernel, shape["workers"], views, (*integers, slices, *shape["sizes"], *gate.corner), scalars)
         return
     variant |= {size: shape[size] for size in SHAPES[name]}
     variant |= {"band": BAND}
@@ -49,6 +59,7 @@ def _launch(
         variant["copy"] = min(_copy_width(a, b), min(shape["bm"], shape["bn"]) * shape["bk"] // variant["threads"])
         variant["may_spill_sums"] = not _is_built_in(shape, precision.letter)
         variant["is_deep"] = deep is not None and tiling.depth >= deep
+    views, integers = views + gate.refused, integers + gate.corner
     plan.launch(device.kernel(name, precision, "gemm", **variant), tiling.tiles * slices, views, integers, scalars)
 
 
@@ -71,24 +82,33 @@ def product(alpha: complex, a: View, b: View, beta: complex, c: View, members: V
     b = b.T
     if not c.by_columns:
         a, b, c = b, a, c.T
-    plan, precision, m, n = c.plan, c.precision, c.rows, c.cols
-    k = a.cols if alpha != 0 else 0
-    if not k:
+    refused = None
+    if alpha == 0 or not a.cols:
         alpha, a, b = 0, c._replace(cols=0), c._replace(cols=0)
+    elif members is None:
+        refused = modular.product(alpha, a, b, beta, c)
+    _native(alpha, a, b, beta, c, members, Gate((refused,), (0, 0)) if refused else Gate())
+
+
+def _native(alpha: complex, a: View, b: View, beta: complex, c: View, members: View | None, gate: Gate) -> None:
+    """C = alpha A B^T + beta C in floating point, where C is held by columns."""
+    plan, precision, m, n, k = c.plan, c.precision, c.rows, c.cols, a.cols
     name = plan.device.tuning["gemm"][precision.letter]["kernel"]
     tiling = _tiling(c, k, may_split=c.batch == 1 and members is None)
     if tiling.splits == 1:
-        _launch(name, tiling, c.batch, (a, b, c, members or c.unused), (k, 0), (alpha, beta))
+        _launch(name, tiling, c.batch, (a, b, c, members or c.unused), (k, 0), (alpha, beta), gate)
         if tiling.corner:
             i, j = tiling.corner
-            product(alpha, a.row_range(i, m - i), b.row_range(j, n - j).T, beta, c.block(i, j, m - i, n - j))
+            a, b, c = a.row_range(i, m - i), b.row_range(j, n - j), c.block(i, j, m - i, n - j)
+            _native(alpha, a, b, beta, c, None, gate.at(i, j))
         return
     with plan.workspace(precision, m, n * tiling.splits) as scratch:
         parts = scratch._replace(cols=n, kl=c.kl, ku=c.ku, stride=m * n)
         a, b = (view._replace(cols=tiling.depth, stride=tiling.depth * view.cs) for view in (a, b))
-        _launch(name, tiling, tiling.splits, (a, b, parts, parts.unused), (k, tiling.depth), (1, 0))
-        combine = plan.device.kernel("gemm_combine", precision, "gather")
-        plan.launch(combine, ceil_div(m * n, 32), (parts, c), (tiling.splits,), (alpha, beta))
+        _launch(name, tiling, tiling.splits, (a, b, parts, parts.unused), (k, tiling.depth), (1, 0), gate)
+        combine = plan.device.kernel("gemm_combine", precision, "gather", gated=bool(gate.refused))
+        views, integers = (parts, c, *gate.refused), (tiling.splits, *gate.corner)
+        plan.launch(combine, ceil_div(m * n, 32), views, integers, (alpha, beta))
 
 
 def copy(alpha: complex, a: View, b: View) -> None:

@@ -7,7 +7,7 @@ import atexit
 import ctypes
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from ctypes import CFUNCTYPE, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from ctypes import CFUNCTYPE, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
 
 import pyopencl as cl
 
@@ -66,6 +66,7 @@ class Services:
         self.begin_compiling = CFUNCTYPE(None)(next(each))
         self.end_compiling = CFUNCTYPE(None)(next(each))
         self.prepare_to_exit = CFUNCTYPE(None)(next(each))
+        self.count_modular = CFUNCTYPE(None, c_double, c_double)(next(each))
 
 
 services: Services | None = None
@@ -84,6 +85,12 @@ def attach(plan_version: int, addresses: Sequence[int]) -> None:
     functions = [opencl_function(f"cl{name}") for name in OPENCL_FUNCTIONS.split()]
     services.use_opencl((c_void_p * len(functions))(*functions))
     atexit.register(services.prepare_to_exit)  # a Python that is the program's own ends before C's exit handlers run
+
+
+def count_modular(admitted: float, refused: float) -> None:
+    """Flops, for the profile."""
+    if services:
+        services.count_modular(admitted, refused)
 
 
 @contextmanager

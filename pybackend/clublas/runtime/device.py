@@ -3,6 +3,7 @@
 import os
 import warnings
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import pyopencl as cl
@@ -11,17 +12,18 @@ from clublas import settings
 from clublas.errors import Failure, Status
 from clublas.precision import Precision
 from clublas.resources import folder, render
-from clublas.runtime import core, process, tuning
+from clublas.runtime import core, process, ptx, tuning
 from clublas.runtime.addresses import Addresses
 from clublas.runtime.commands import Kernel
 from clublas.runtime.memory import Memory
+from clublas.runtime.planes import Planes
 from clublas.runtime.selection import has_fp64, is_cpu, is_old_llvmpipe
 
 POCL_LARGE_GRID = 65535  # work-items
 
 
 class DoesNotBuild(Failure):
-    def __init__(self, template: str, device: str, error: cl.Error) -> None:
+    def __init__(self, template: str, device: str, error: cl.Error | ptx.NotPtx) -> None:
         lines = str(error).splitlines()
         cause = next((line for line in lines if "error" in line), lines[0])
         self.finding = f"kernel {template} does not build on {device} ({cause[:300]})"
@@ -48,6 +50,9 @@ class Device:
         self.tuning = parameters or tuning.for_device(device)
         self.checks = settings.switch("CLUBLAS_CHECK")
         self.memory, self.addresses = Memory(context, device, limit), Addresses()
+        self.planes, self.gemm_way = Planes(self.memory, context, device), settings.gemm_way()
+        self.is_profiled = settings.switch("CLUBLAS_PROFILE")
+        self.say_once = cache(_say)
         # PoCL computes on host memory in place, even where two buffers overlap; OpenCL does not promise that.
         self.shares_memory = self.is_pocl_cpu and limit is None
         self.uses_ptx = tuning.is_sm_90(device)
@@ -121,6 +126,8 @@ class Device:
         try:
             with core.compiling(), process.signal_handlers_kept(), warnings.catch_warnings(action="ignore"):
                 program = cl.Program(self.context, source).build(options, [self.opencl], cache_dir=False)  # type: ignore[arg-type]
+                if variables.get("wgmma"):
+                    program = ptx.rebuilt_for_sm_90a(program, self.context, self.opencl, options)
                 return Kernel(cl.Kernel(program, template), template, variables["threads"])
-        except cl.Error as error:
+        except (cl.Error, ptx.NotPtx) as error:
             raise DoesNotBuild(template, self.name, error) from error

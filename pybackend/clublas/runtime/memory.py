@@ -16,11 +16,12 @@ from clublas.runtime import core
 
 # A stream's workspace is at most twice this: a mirrored matrix's expansion takes up to all of it, partial results
 # up to half, and a CPU's packed operands up to half. Small host arrays are staged in up to half of it more.
+# The modular product's planes have a budget of their own (planes.py).
 WORKSPACE = 128 << 20
 GRAIN = 256  # bytes; old codes often run a little past the end
 POOL_BYTES, POOL_BUFFERS = 1 << 30, 1024
 SLACK = 1 << 20  # bytes that a buffer from the pool may waste, besides a quarter of the size asked for
-COUNTER, STAGING, FIRST_FREE = range(3)  # slots of a workspace; kernels that count leave the counter at zero
+COUNTER, STAGING, PLANES, FIRST_FREE = range(4)  # slots of a workspace; kernels that count leave the counter at zero
 
 
 class Memory:
@@ -164,14 +165,22 @@ class Workspace:
         self.size = 0
         memory.workspaces.add(self)
 
-    def _drop(self, slot: int) -> None:
+    def size_of(self, slot: int) -> int:
+        return int(self._slots[slot].size)
+
+    def put(self, slot: int, buffer: cl.Buffer) -> None:
+        """Into an empty slot."""
+        self.buffers[slot], self._slots[slot] = buffer, (buffer.int_ptr, buffer.size)
+        self.size += buffer.size
+
+    def drop(self, slot: int) -> None:
         self.size -= self._slots[slot].size
         self._slots[slot] = (0, 0)
         self.buffers.pop(slot, None)
 
     def clear(self) -> None:
         for slot in list(self.buffers):
-            self._drop(slot)
+            self.drop(slot)
 
     def reserve(self, needs: Mapping[int, int]) -> None:
         """Makes each slot at least as large as it needs to be."""
@@ -180,13 +189,11 @@ class Workspace:
         if not short:
             return
         for slot in short:
-            self._drop(slot)
+            self.drop(slot)
         roomy = {slot: max(size, GRAIN, min(2 * size, memory.workspace // 4)) for slot, size in short.items()}
         if memory.used + sum(roomy.values()) > memory.limit:
             memory.reclaim()
             roomy = {slot: max(1, size) for slot, size in needs.items()}
         for slot, size in roomy.items():
             is_small = slot == COUNTER or size <= GRAIN  # a dot needs these even when memory is full
-            buffer = self.buffers[slot] = memory.holding(bytes(size)) if is_small else memory.create(size)
-            self._slots[slot] = (buffer.int_ptr, size)
-            self.size += size
+            self.put(slot, memory.holding(bytes(size)) if is_small else memory.create(size))

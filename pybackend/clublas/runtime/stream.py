@@ -2,7 +2,9 @@
 
 import ctypes
 import struct
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +16,7 @@ from clublas.runtime.device import Device
 from clublas.runtime.faults import Fault
 from clublas.runtime.memory import Workspace
 from clublas.runtime.pinned import Blocks
+from clublas.runtime.planes import Loan
 from clublas.runtime.transfer import Copier, copy_cells, host_array, transfer_lines
 
 QUEUE_DEPTH = 512  # a program that runs ahead of the device waits, with between one and two times this many queued
@@ -150,6 +153,18 @@ class Stream:
                 event.wait()
         except cl.Error as error:
             raise Fault(error.code, Kind.WAIT) from error
+
+    def keep_while_busy(self, loan: Loan) -> None:
+        with suppress(Fault, cl.Error):  # then it goes now, and the driver frees it when it can
+            loan.keep_until(self.mark())
+
+    def first_integer(self, buffer: cl.Buffer) -> int:
+        """Of 32 bits, once all that is queued is done. 0 after a fault, which the call itself reports."""
+        word = bytearray(4)
+        with suppress(Fault, cl.Error):
+            self.finish()
+            cl.enqueue_copy(self.queue, word, buffer)
+        return int.from_bytes(word, sys.byteorder)
 
     def finish(self) -> None:
         self._launches, self._milestone = 0, None

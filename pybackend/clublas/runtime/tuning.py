@@ -19,6 +19,7 @@ Parameters = dict[str, Any]
 Tuning = dict[str, dict[str, Parameters]]  # section, precision, parameters
 
 FORMAT = 1
+MOST_ADVANTAGE = 100_000  # percent; see [sm_90.modular] in tuning.toml
 SHAPES = {
     "gemm_tensor": ("bm", "bn", "bk", "wm", "wn", "stages", "mma_k"),
     "gemm_portable": ("bm", "bn", "bk", "tm", "tn"),
@@ -90,7 +91,12 @@ def read_stored(device: cl.Device) -> dict[str, Parameters]:
         for letter, shape in shapes.items():
             if letter not in PRECISIONS or not is_sound(letter, shape):
                 raise ValueError(f"its entry for {letter!r} is not a valid shape")
-        return {letter: {k: shape[k] for k in ("kernel", *SHAPES[shape["kernel"]])} for letter, shape in shapes.items()}
+            if type(advantage := shape.get("advantage", 100)) is not int or not 0 < advantage <= MOST_ADVANTAGE:
+                raise ValueError(f"its advantage for {letter!r} is not a percentage")
+        return {
+            letter: {name: shape[name] for name in ("kernel", *SHAPES[shape["kernel"]], "advantage") if name in shape}
+            for letter, shape in shapes.items()
+        }
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
@@ -131,5 +137,6 @@ def for_device(device: cl.Device) -> Tuning:
         os.write(2, f"clublas: {damage}. Using the built-in parameters\n".encode(errors="replace"))
         stored = {}
     for letter, shape in stored.items():
+        tuning["modular"][letter]["advantage"] = shape.pop("advantage", 100)
         tuning["gemm"][letter] = with_shape(tuning["gemm"][letter], shape)
     return tuning
