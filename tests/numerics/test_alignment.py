@@ -38,7 +38,7 @@ def on_carved_operands(name, *arguments, result):
 
 
 def main(kind, p, largest):
-    with running_as(kind):
+    with running_as(kind, transfer={"small": 0}):  # small arrays would be copied
         for family in families(p):
             for seed in range(6):
                 assert_agrees(on_carved_operands, reference(), *case(Maker(p, seed, int(largest)), family))
