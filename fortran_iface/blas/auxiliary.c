@@ -46,11 +46,11 @@ EXPORT void xerbla_array_(const char *name, const clublas_int *length, const clu
 /* While this is set, netlib's handlers undo the argument swap of its row-major calls. We make no such swap. */
 extern int RowMajorStrg __attribute__((weak));
 
-void report_illegal(const struct trip *trip) {
-  if (trip->route->interface == FORTRAN) {
-    call_xerbla(xerbla_, trip->call);
+void report_illegal(const struct routing *routing) {
+  if (routing->route->interface == FORTRAN) {
+    call_xerbla(xerbla_, routing->call);
     return;
   }
   if (&RowMajorStrg) RowMajorStrg = 0;
-  cblas_xerbla(trip->call->reply.argument + 1, trip->route->symbol, "%s", ""); /* the layout comes first */
+  cblas_xerbla(routing->call->reply.argument + 1, routing->route->symbol, "%s", ""); /* the layout comes first */
 }

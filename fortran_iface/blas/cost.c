@@ -50,31 +50,31 @@ static void guess_device(void) {
     device = (struct model){1, 1.5, 3e-4, 8e9 * (cores < 4 ? cores : 4), 1e11};
 }
 
-static int size_class(const struct trip *trip) { return 63 - __builtin_clzll(trip->call->flops); }
+static int size_class(const struct routing *routing) { return 63 - __builtin_clzll(routing->call->flops); }
 
-static struct history *history(const struct trip *trip) { return &trip->route->sizes[size_class(trip)]; }
+static struct history *history(const struct routing *routing) { return &routing->route->sizes[size_class(routing)]; }
 
 /* Of the nearest size class that has been on the device. */
-static double device_lag(const struct trip *trip) {
-  const struct history *sizes = trip->route->sizes;
-  for (int class = size_class(trip), distance = 0; distance < SIZE_CLASSES; distance++) {
+static double device_lag(const struct routing *routing) {
+  const struct history *sizes = routing->route->sizes;
+  for (int class = size_class(routing), distance = 0; distance < SIZE_CLASSES; distance++) {
     if (class + distance < SIZE_CLASSES && sizes[class + distance].device_lag) return sizes[class + distance].device_lag;
     if (class >= distance && sizes[class - distance].device_lag) return sizes[class - distance].device_lag;
   }
   return 1;
 }
 
-static double modelled_seconds(const struct trip *trip) {
+static double modelled_seconds(const struct routing *routing) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, guess_device);
-  return device.latency + trip->call->flops / device.flops_per_second + trip->bytes / device.bytes_per_second;
+  return device.latency + routing->call->flops / device.flops_per_second + routing->bytes / device.bytes_per_second;
 }
 
-static double device_seconds(const struct trip *trip) { return MARGIN * modelled_seconds(trip) * device_lag(trip); }
+static double device_seconds(const struct routing *routing) { return MARGIN * modelled_seconds(routing) * device_lag(routing); }
 
 /* What this call would pay once, for all that follow. */
-static double entry_seconds(const struct trip *trip) {
-  return (started ? 0 : device.start_up) + (trip->route->has_kernels ? 0 : device.compilation);
+static double entry_seconds(const struct routing *routing) {
+  return (started ? 0 : device.start_up) + (routing->route->has_kernels ? 0 : device.compilation);
 }
 
 /* Seconds per flop of the host's DGEMM. Growing trials, at most a hundredth of the call at hand, end as soon as
@@ -104,44 +104,44 @@ static double probe_host(double flops, double pace_to_beat) {
   return pace;
 }
 
-int device_is_faster(struct trip *trip) {
-  const struct history *past = history(trip);
-  const double flops = trip->call->flops, on_device = device_seconds(trip);
+int device_is_faster(struct routing *routing) {
+  const struct history *past = history(routing);
+  const double flops = routing->call->flops, on_device = device_seconds(routing);
   const double may_lose = fmax(0, fmin(forgone, saved + LOSS_ALLOWED * (clublas_core_seconds() - loaded_at)));
-  const double to_beat = on_device + fmax(0, entry_seconds(trip) - may_lose);
+  const double to_beat = on_device + fmax(0, entry_seconds(routing) - may_lose);
   if (past->host_calls) {
-    trip->host_seconds = past->host_pace * flops;
-    const int is_unsure = past->host_calls < 2 && trip->host_seconds < NOISY_BELOW;
-    if (is_unsure || past->away_from_host > RETIME_AFTER * trip->host_seconds) return 0;
+    routing->host_seconds = past->host_pace * flops;
+    const int is_unsure = past->host_calls < 2 && routing->host_seconds < NOISY_BELOW;
+    if (is_unsure || past->away_from_host > RETIME_AFTER * routing->host_seconds) return 0;
   } else if (flops >= PROBE_FROM) {
-    const double as_double = flops / (trip->route->precision == 's' || trip->route->precision == 'c' ? 2 : 1);
-    trip->host_seconds = as_double * probe_host(as_double, to_beat / as_double);
+    const double as_double = flops / (routing->route->precision == 's' || routing->route->precision == 'c' ? 2 : 1);
+    routing->host_seconds = as_double * probe_host(as_double, to_beat / as_double);
   }
-  return trip->host_seconds > to_beat;
+  return routing->host_seconds > to_beat;
 }
 
 /* Noise only ever adds time, so a faster sample is believed at once. */
 static void blend(float *average, double sample) { *average = !*average || sample < *average ? sample : 0.8 * *average + 0.2 * sample; }
 
-void learn_from_host(const struct trip *trip, double seconds) {
-  struct history *past = history(trip);
-  blend(&past->host_pace, seconds / trip->call->flops);
+void learn_from_host(const struct routing *routing, double seconds) {
+  struct history *past = history(routing);
+  blend(&past->host_pace, seconds / routing->call->flops);
   past->host_calls += past->host_calls < 2;
   past->away_from_host = 0;
-  forgone += fmax(0, seconds - device_seconds(trip));
+  forgone += fmax(0, seconds - device_seconds(routing));
 }
 
 /* A size's first visit may compile kernels and allocate, so it counts against the device only when the host would
    have been faster even with a generous allowance for that. */
-void learn_from_device(const struct trip *trip, double seconds) {
-  struct history *past = history(trip);
-  const double modelled = modelled_seconds(trip), allowance = 3 * (entry_seconds(trip) + device.compilation);
+void learn_from_device(const struct routing *routing, double seconds) {
+  struct history *past = history(routing);
+  const double modelled = modelled_seconds(routing), allowance = 3 * (entry_seconds(routing) + device.compilation);
   if (past->has_visited || seconds < modelled)
     blend(&past->device_lag, seconds / modelled);
-  else if (seconds - allowance > trip->host_seconds)
+  else if (seconds - allowance > routing->host_seconds)
     blend(&past->device_lag, (seconds - allowance) / modelled);
-  if (entry_seconds(trip)) forgone = 0;
-  saved += trip->host_seconds - seconds;
+  if (entry_seconds(routing)) forgone = 0;
+  saved += routing->host_seconds - seconds;
   past->away_from_host += seconds;
-  started = trip->route->has_kernels = past->has_visited = 1;
+  started = routing->route->has_kernels = past->has_visited = 1;
 }

@@ -41,62 +41,62 @@ static void look_up(struct route *route) {
 }
 
 /* A negative size shows as a count with its top bit set; the host BLAS may as well report it. */
-static int is_worth_weighing(const struct trip *trip) {
-  return offload == AUTO && !device_is_missing && !trip->route->is_refused && trip->multiplies &&
-         (int64_t)trip->call->flops >= FEWEST_FLOPS_WORTH_A_LOOK;
+static int is_worth_weighing(const struct routing *routing) {
+  return offload == AUTO && !device_is_missing && !routing->route->is_refused && routing->multiplies &&
+         (int64_t)routing->call->flops >= FEWEST_FLOPS_WORTH_A_LOOK;
 }
 
 /* Whether the host BLAS takes over a call that the device refused. */
-static int host_takes_over(struct trip *trip) {
+static int host_takes_over(struct routing *routing) {
   static int said;
-  const struct reply *reply = &trip->call->reply;
-  if (!trip->route->host) return 0;
+  const struct reply *reply = &routing->call->reply;
+  if (!routing->route->host) return 0;
   if (reply->flags & REENTERED) return 1;
   if (reply->flags & OUTPUT_TOUCHED) return 0;
-  trip->is_doubtful = reply->status == INVALID_VALUE;
-  if (trip->is_doubtful) return 1;
+  routing->is_doubtful = reply->status == INVALID_VALUE;
+  if (routing->is_doubtful) return 1;
   if (offload != AUTO) return 0;
   if (reply->status != NOT_INITIALIZED && reply->status != ARCH_MISMATCH && reply->status != ALLOC_FAILED) return 0;
   if (reply->status == NOT_INITIALIZED) device_is_missing = 1;
-  trip->route->is_refused = 1;
+  routing->route->is_refused = 1;
   if (first_time(&said)) clublas_core_say("using the host BLAS: %s", reply->message);
   return 1;
 }
 
-static int choose_and_run(struct trip *trip) {
-  if (!__atomic_load_n(&trip->route->looked_up, __ATOMIC_ACQUIRE)) look_up(trip->route);
-  trip->is_nested = in_hosts_cblas && trip->route->interface == FORTRAN && trip->route->host;
-  if (trip->is_nested) return 1;
-  if (trip->route->host && offload != ALWAYS && !(is_worth_weighing(trip) && device_is_faster(trip))) return 1;
+static int choose_and_run(struct routing *routing) {
+  if (!__atomic_load_n(&routing->route->looked_up, __ATOMIC_ACQUIRE)) look_up(routing->route);
+  routing->is_nested = in_hosts_cblas && routing->route->interface == FORTRAN && routing->route->host;
+  if (routing->is_nested) return 1;
+  if (routing->route->host && offload != ALWAYS && !(is_worth_weighing(routing) && device_is_faster(routing))) return 1;
   const double start = clublas_core_seconds();
-  if (clublas_core_call(trip->call)) return host_takes_over(trip);
-  if (is_worth_weighing(trip)) learn_from_device(trip, clublas_core_seconds() - start);
+  if (clublas_core_call(routing->call)) return host_takes_over(routing);
+  if (is_worth_weighing(routing)) learn_from_device(routing, clublas_core_seconds() - start);
   return 0;
 }
 
-int goes_to_host(struct trip *trip) {
+int goes_to_host(struct routing *routing) {
   const int error = errno;
   fenv_t environment;
   feholdexcept(&environment);
-  const int to_host = choose_and_run(trip);
-  in_hosts_cblas = to_host && trip->route->interface == CBLAS;
-  trip->start = clublas_core_seconds();
+  const int to_host = choose_and_run(routing);
+  in_hosts_cblas = to_host && routing->route->interface == CBLAS;
+  routing->start = clublas_core_seconds();
   fesetenv(&environment);
   errno = error;
-  if (!to_host && trip->call->reply.status == INVALID_VALUE)
-    report_illegal(trip);
-  else if (!to_host && trip->call->reply.status)
-    clublas_core_fail(trip->call);
+  if (!to_host && routing->call->reply.status == INVALID_VALUE)
+    report_illegal(routing);
+  else if (!to_host && routing->call->reply.status)
+    clublas_core_fail(routing->call);
   return to_host;
 }
 
-void back_from_host(struct trip *trip) {
+void back_from_host(struct routing *routing) {
   in_hosts_cblas = 0;
-  if (trip->is_nested || trip->is_doubtful) return;
+  if (routing->is_nested || routing->is_doubtful) return;
   fenv_t environment;
   feholdexcept(&environment);
-  const double seconds = clublas_core_seconds() - trip->start;
-  if (is_worth_weighing(trip)) learn_from_host(trip, seconds);
-  if (clublas_core_is_profiling()) clublas_core_count_host_call(trip->call, seconds);
+  const double seconds = clublas_core_seconds() - routing->start;
+  if (is_worth_weighing(routing)) learn_from_host(routing, seconds);
+  if (clublas_core_is_profiling()) clublas_core_count_host_call(routing->call, seconds);
   fesetenv(&environment);
 }

@@ -26,7 +26,7 @@ struct route {
   uint64_t host_below; /* calls with fewer flops go to the host without a second look */
 };
 
-struct trip {
+struct routing {
   struct route *route;
   struct call *call;
   uint64_t bytes;
@@ -37,17 +37,17 @@ struct trip {
 };
 
 /* route.c. Either runs the call on the device, or says that the host BLAS is to run it. */
-int goes_to_host(struct trip *trip);
-void back_from_host(struct trip *trip);
+int goes_to_host(struct routing *routing);
+void back_from_host(struct routing *routing);
 
 /* host.c. The program's own BLAS, else the system's, else NULL. */
 void *host_symbol(const char *symbol, enum result result);
 
 /* cost.c */
 enum { FEWEST_FLOPS_WORTH_A_LOOK = 1 << 23 };
-int device_is_faster(struct trip *trip);
-void learn_from_host(const struct trip *trip, double seconds);
-void learn_from_device(const struct trip *trip, double seconds);
+int device_is_faster(struct routing *routing);
+void learn_from_host(const struct routing *routing, double seconds);
+void learn_from_device(const struct routing *routing, double seconds);
 
 /* auxiliary.c */
-void report_illegal(const struct trip *trip);
+void report_illegal(const struct routing *routing);

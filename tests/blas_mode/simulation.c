@@ -32,15 +32,15 @@ int main(int count, char **words) {
   struct call call = {.flops = UINT64_C(2) * n * n * n};
   int on_device = 0;
   for (int i = 0; i < calls; i++) {
-    struct trip trip = {&route, &call, UINT64_C(32) * n * n};
-    const int is_faster = device_is_faster(&trip);
+    struct routing routing = {&route, &call, UINT64_C(32) * n * n};
+    const int is_faster = device_is_faster(&routing);
     const double start = clock_now;
     if (is_faster) {
-      clock_now += 2e-4 + call.flops / device_rate + trip.bytes / 1e10 + (on_device++ ? 0 : start_up);
-      learn_from_device(&trip, clock_now - start);
+      clock_now += 2e-4 + call.flops / device_rate + routing.bytes / 1e10 + (on_device++ ? 0 : start_up);
+      learn_from_device(&routing, clock_now - start);
     } else {
       dgemm("N", "N", &n);
-      learn_from_host(&trip, clock_now - start);
+      learn_from_host(&routing, clock_now - start);
     }
   }
   printf("%g %d\n", clock_now / (on_host(n, 1) + (calls - 1) * on_host(n, 0)), on_device);

@@ -35,7 +35,9 @@ def main(kind):
     from support.libraries import DeviceMode, device, reference, running_as
 
     print(device().name)
-    alone = {"relay": False}  # work-groups that hand results on are beyond OpenCL 1.2; only NVIDIA's entry has them
+    alone = {
+        "single_pass": False
+    }  # work-groups that hand results on are beyond OpenCL 1.2; only NVIDIA's entry has them
     with running_as(kind, solve=alone, reduce=alone, matvec_direct={"longest": 36}) as stream:
         stream.device.units = 2
         blas, make = DeviceMode(1), Maker("c", 0)

@@ -2,6 +2,7 @@
 
 import ctypes
 import operator
+import re
 import struct
 import sys
 from functools import reduce
@@ -14,8 +15,9 @@ from clublas.frontends import dispatch
 from clublas.frontends.perform import perform
 from clublas.frontends.protocol import OUTPUT_TOUCHED
 from clublas.integers import fixed, greater, lesser
+from clublas.operations import level2
 from clublas.planning import vectors
-from clublas.planning.plan import HEADER
+from clublas.planning.plan import HEADER, Plan
 from clublas.planning.symbolic import Trace
 from clublas.precision import PRECISIONS
 from clublas.runtime.commands import Copy, Follow, OnQueue, Transfer, Wait
@@ -176,3 +178,24 @@ with plans_made() as plans:
     print([clublas("device")("init") for _ in range(9)], len(plans))
 """
     assert succeed(sys.executable, "-c", script, env={"PYTHONPATH": ROOT / "tests"}).stdout == f"{[0] * 9} 2\n"
+
+
+def test_a_device_that_cuts_loops_short_refuses_what_it_would_get_wrong(capfd):
+    blas, one, x = clublas("thunking"), np.float32(1), np.ones(101, np.float32)
+    with running_as(kinds()[0]) as stream:
+        stream.device.longest_loop = 100
+        for n, status in ((100, 0), (99, 0), (101, 8)):
+            y = np.zeros(101, np.float32)
+            assert blas("saxpy", n, one, x, 1, y, 0) == blas("sgemv", "N", 1, n, one, x, 1, x, 1, one, y, 1) == status
+            assert y[0] == (0 if status else 2 * n)
+        assert blas("sasum", 101, x, 1, result=np.float32) == 101
+        assert blas("get_error") == 8
+    assert capfd.readouterr().err.count("cuts long loops short") == 2
+
+
+def test_a_plan_is_data_until_it_runs():
+    with running_as("sm_90"):
+        plan = Plan(legacy)
+        a, x = dense(plan, PRECISIONS["d"], None, 100, 100)._replace(ku=0), dense(plan, PRECISIONS["d"], None, 100)
+        level2.trsv(a, x)
+        assert re.findall(r"(\w+)\(kernel=(\w+)", repr(plan)) == [("Append", "map_list"), ("Launch", "solve_gpu")]

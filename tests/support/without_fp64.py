@@ -1,4 +1,4 @@
-"""A pytest plug-in for a device that lacks double precision: a test that was refused for that counts as skipped."""
+"""A pytest plug-in for a device without double precision or long loops: a test refused for that is skipped."""
 
 import pytest
 
@@ -6,6 +6,7 @@ import pytest
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    if report.failed and "has no double precision" in report.capstderr + report.longreprtext:
-        report.outcome, report.longrepr = "skipped", (str(item.path), 0, "the device has no double precision")
+    for lack in ("has no double precision", "cuts long loops short"):
+        if report.failed and lack in report.capstderr + report.longreprtext:
+            report.outcome, report.longrepr = "skipped", (str(item.path), 0, f"the device {lack}")
     return report

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 from clublas.errors import Failure, Status
 from clublas.frontends.decode import Decoder, Operand, Values, host_numbers
 from clublas.frontends.protocol import Head
+from clublas.integers import greater
 from clublas.operations import level1, level2, level3, queued_rotations, rotations
 from clublas.planning.plan import Plan
 from clublas.planning.reals import Reals
@@ -72,12 +73,22 @@ class Call:
             is_input = array.intent == "in"
             if not operand.span and (not is_input or self.routine.level < 3) and self.routine.name != "sdsdot":
                 return None
+            if device.longest_loop:
+                self._refuse_long_loop(operand, device.name, device.longest_loop)
             views[array.name] = operand.view
             if operand.span and (not is_input or values.get("alpha") != 0 or self.decoder.is_strict):
                 touched.append(operand)
         for operand, view in zip(touched, space.bind(touched), strict=True):
             views[operand.argument.name] = view
         return views
+
+    def _refuse_long_loop(self, operand: Operand, device: str, longest: int) -> None:
+        """In level 1, only an output with increment 0 is left to one work-item."""
+        view = operand.view
+        is_walked = self.routine.level > 1 or (operand.argument.intent != "in" and view.rs == 0)
+        if is_walked and greater(view.rows, view.cols) > longest:
+            cause = f"this version of {device} cuts long loops short, and would be wrong beyond order {longest}"
+            raise Failure(Status.ARCH_MISMATCH, f"{cause}; use Mesa 25, or choose another device with CLUBLAS_DEVICE")
 
     def _value(self, argument: Argument, values: Values, views: dict[str, View], space: Space) -> Any:
         name, kind = argument.name, argument.kind

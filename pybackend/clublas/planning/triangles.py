@@ -33,7 +33,7 @@ def apply_block(solve: bool, alpha: complex, a: View, b: View) -> None:
 def solves_at_once(a: View) -> bool:
     """Whether `solve_vector` is the quick way for all of `a`. A narrow band has no other work to share out."""
     parameters = a.plan.device.tuning["solve"][a.precision.letter]
-    if parameters["relay"]:
+    if parameters["single_pass"]:
         return a.rows <= parameters["block"] or _mailbox_bytes(a) <= a.plan.device.memory.workspace // 2
     return bool(lesser(a.rows, greater(a.kl, a.ku)) <= parameters["order"])
 
@@ -48,7 +48,7 @@ def solve_vector(a: View, x: View) -> None:
     kernel = device.kernel(parameters["kernel"], a.precision, "solve")
     if device.has_cpu_kernels:
         plan.launch(kernel, 1, _as_lower(a, x))
-    elif parameters["relay"]:
+    elif parameters["single_pass"]:
         with plan.workspace(record(8), _mailbox_bytes(a) // 8) as mailbox:
             vectors.clear(mailbox)
             plan.launch(kernel, ceil_div(a.rows, parameters["block"]), (*_as_lower(a, x), mailbox))

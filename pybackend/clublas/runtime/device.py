@@ -20,6 +20,7 @@ from clublas.runtime.planes import Planes
 from clublas.runtime.selection import has_fp64, is_cpu, is_old_llvmpipe
 
 POCL_LARGE_GRID = 65535  # work-items
+OLD_LLVMPIPE_LOOP = 4096  # elements that one work-item may walk; right at this order in tbsv, gemv and gemm
 
 
 class DoesNotBuild(Failure):
@@ -58,13 +59,10 @@ class Device:
         self.uses_ptx = tuning.is_sm_90(device)
         self._kernels: dict[Any, Kernel] = {}
         self._retired: list[Kernel] = []  # plans in the core may still launch these
+        self.longest_loop = OLD_LLVMPIPE_LOOP if is_old_llvmpipe(device) else None
         if is_old_llvmpipe(device):
             for limits in self.tuning["map_list"].values():
                 limits["longest"] = 0
-            _say(
-                f"llvmpipe in Mesa {device.driver_version} cuts long loops short, so a call on some 10,000 rows or "
-                "more can give a wrong result; use Mesa 25, or choose another device with CLUBLAS_DEVICE"
-            )
 
     @property
     def transfer(self) -> tuning.Parameters:
