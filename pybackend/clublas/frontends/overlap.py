@@ -10,7 +10,7 @@ from clublas.errors import Failure, Status
 from clublas.frontends.decode import Operand
 from clublas.view import UNIT
 
-PATIENCE = 100_000  # steps of NumPy's search
+PATIENCE: Any = 100_000  # steps of NumPy's search; some versions' annotations allow only -1 and 0
 
 
 def _array(operand: Operand) -> Any:
@@ -22,7 +22,7 @@ def _array(operand: Operand) -> Any:
 
 def _meet(one: Any, other: Any) -> bool:
     try:
-        return bool(np.shares_memory(one, other, max_work=PATIENCE))  # type: ignore[arg-type]
+        return bool(np.shares_memory(one, other, max_work=PATIENCE))
     except RuntimeError:  # too hard to tell
         return True
 
