@@ -82,5 +82,6 @@ class FrontEndTester(Tester):
     @property
     def input(self) -> str:
         text = re.sub(r"^T(?=.*ERROR EXITS)", "F", super().input, flags=re.M)
+        text = re.sub(r"^(cblas_.gemmtr +)T", r"\1F", text, flags=re.M)  # neither interface has it
         sizes = re.compile(r"^(\d+)( +NUMBER OF VALUES OF N\n)0 ", re.M)
         return sizes.sub(lambda match: f"{int(match[1]) - 1}{match[2]}", text)

@@ -28,13 +28,17 @@ def clients(tmp_path_factory):
 
 
 def correct_index(name, buffers):
-    """CLBlast 1.5 counts the offset and the increment into an index, and takes a complex size from the real part."""
+    """CLBlast 1.5 counts the offset and the increment into an index, and takes a complex size from the real part.
+    1.6 takes it from abs(re) + abs(im), even in i?max and i?min.
+    """
     x = buffers["x_buffer"][VALUES["x_offset"] :: VALUES["x_inc"]][: VALUES["n"]]
     keys = abs(x.real) + abs(x.imag) if name[-4] == "a" else x.real
     result = next(content for buffer, content in buffers.items() if buffer != "x_buffer").view(np.uint32)
     index = keys.argmax() if name.endswith("max") else keys.argmin()
     if name[-4] != "a" or not np.iscomplexobj(x):
-        assert result[OTHER_OFFSET] in (index, VALUES["x_offset"] + index * VALUES["x_inc"])
+        sizes = abs(x.real) + abs(x.imag) if np.iscomplexobj(x) else keys
+        since_1_6 = sizes.argmax() if name.endswith("max") else sizes.argmin()
+        assert result[OTHER_OFFSET] in (index, VALUES["x_offset"] + index * VALUES["x_inc"], since_1_6)
     result[OTHER_OFFSET] = index
 
 

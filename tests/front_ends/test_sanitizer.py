@@ -1,5 +1,6 @@
 """Programs built with -fsanitize=address, whose leak detection is on unless a test says otherwise."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,8 @@ CALLER = HERE.parent / "blas_mode/caller.c"
 # GCC 12's leak check itself crashes, in any program, if a plug-in's thread-local data lies 16 bytes into a page.
 CHECKED = {"ASAN_OPTIONS": "intercept_tls_get_addr=0", "CLUBLAS_OFFLOAD": "always"}
 long = pytest.mark.long
+# A stale pointer on the stack can hide the last of the ten.
+OWN_LEAKS = r"123450 byte\(s\) leaked in 10 allocation|111105 byte\(s\) leaked in 9 allocation"
 
 
 def sanitized(folder, compiler, *arguments):
@@ -45,7 +48,7 @@ def test_under_run_a_programs_own_leaks_are_found_and_no_others(tmp_path):
     program = sanitized(tmp_path, "gcc -DLEAK", CALLER, HERE / "sanitized.c", "-lblas")
     done = run(*RUN, "sh", "-c", '"$0" gemm 8', program, env=ALWAYS | {"ASAN_OPTIONS": None})
     assert done.stdout == "right\n"
-    assert "123450 byte(s) leaked in 10 allocation(s)" in done.stderr
+    assert re.search(OWN_LEAKS, done.stderr)
 
 
 def test_under_run_a_program_may_have_options_of_its_own(tmp_path):
