@@ -12,7 +12,7 @@
 enum status { SUCCESS = 0, NOT_INITIALIZED = 1, ALLOC_FAILED = 3, INVALID_VALUE = 7, ARCH_MISMATCH = 8, INTERNAL_ERROR = 14 };
 
 /* What an array argument is. */
-enum arrays { ADDRESSES, NARROW_ADDRESSES, THUNKED_ARRAYS, HOST_ARRAYS, OPENCL_BUFFERS };
+enum arrays { ADDRESSES, NARROW_ADDRESSES, THUNKED_ARRAYS, HOST_ARRAYS, OPENCL_BUFFERS, CUDA_POINTERS };
 
 enum reply_flags {
   DRIVER_LOADED = 1, /* an OpenCL driver is in use, so work may be queued at exit */
@@ -34,6 +34,11 @@ enum request_options {
    unknown ones. Only `word_count` words are ever read, so the array may grow. */
 enum context { CONTEXT_HANDLE = 1, CONTEXT_END };
 #define CONTEXT(handle) CONTEXT_END - 1, handle /* 0 is the legacy names' */
+
+/* With CUDA_POINTERS, and for LAPACK's names. A scalar's first word is then its address, and a function's result has
+   its address after the arguments. `on_device` says where those are; `index_bytes` is the width of indices and pivots. */
+enum { CUDA_CONTEXT_END = CONTEXT_END + 2 };
+#define CUDA_CONTEXT(stream, on_device, index_bytes) CUDA_CONTEXT_END - 1, stream, on_device, index_bytes
 
 struct request {
   int32_t protocol, arrays, layout, options;
@@ -72,6 +77,10 @@ EXPORT void clublas_core_say(const char *format, ...) __attribute__((format(prin
 
 /* This thread's last BLAS error. */
 EXPORT int *clublas_core_last_error(void);
+
+/* This thread's last error of the CUDA runtime, and the key of its device's default stream. */
+EXPORT int *clublas_core_last_cuda_error(void);
+EXPORT uint64_t *clublas_core_default_stream(void);
 
 /* Whether an XERBLA is the program's own, not one that a BLAS or LAPACK library brought. */
 EXPORT int clublas_core_is_programs_own(void *xerbla);

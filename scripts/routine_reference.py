@@ -35,7 +35,7 @@ def _argument(argument: Argument) -> str:
 
 def _description(routine: Routine) -> str:
     arguments = ", ".join(map(_argument, routine.arguments))
-    interfaces = "all" if set(routine.interfaces) == set(INTERFACES) else ", ".join(routine.interfaces)
+    interfaces = "all" if set(routine.interfaces) == set(INTERFACES["routines.toml"]) else ", ".join(routine.interfaces)
     summary = routine.summary.replace("|", r"\|").replace("*", r"\*")
     return f"{arguments} | {summary} | {RESULTS.get(routine.result or '', 'status')} | {interfaces}"
 

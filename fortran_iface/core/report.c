@@ -37,6 +37,11 @@ int *clublas_core_last_error(void) {
   return &status;
 }
 
+int *clublas_core_last_cuda_error(void) {
+  static __thread int error;
+  return &error;
+}
+
 /* LAPACK's XERBLA stops with exit status 0, so one that shares a library with BLAS or LAPACK is passed over. */
 int clublas_core_is_programs_own(void *xerbla) {
   Dl_info owner, other;

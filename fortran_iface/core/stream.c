@@ -24,6 +24,11 @@ struct stream *find_stream(word key) {
   return stream;
 }
 
+uint64_t *clublas_core_default_stream(void) {
+  static __thread uint64_t key;
+  return &key;
+}
+
 int launch(word queue, word kernel, size_t work_items, size_t group, const word *buffers, size_t buffer_count,
            const word *words, size_t word_count, EVENTS) {
   int status = cl.set_argument(kernel, buffer_count, word_count * sizeof *words, words);

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 
 class Status(IntEnum):
-    """Legacy CUBLAS's statuses."""
+    """cuBLAS's statuses."""
 
     SUCCESS = 0
     NOT_INITIALIZED = 1

@@ -1,6 +1,7 @@
 """The four BLAS precisions."""
 
 from dataclasses import dataclass
+from functools import cache
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -28,6 +29,7 @@ PRECISIONS = {
 }
 
 
+@cache
 def record(size: int) -> Precision:
     """The element type of workspace that holds a kernel's own structs or integers."""
     return Precision("", size, False, False, f"V{size}")

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from clublas.resources import read_table
-from clublas.spec.table import Argument, Extent, Routine, offered_by
+from clublas.spec.table import LESSER, Argument, Extent, Routine, offered_by
 
 
 @cache
@@ -140,6 +140,8 @@ class Signature:
 
         if extent.option is None:
             return value(extent.first)
+        if extent.option == LESSER:
+            return f"({value(extent.first)} < {value(extent.second)} ? {value(extent.first)} : {value(extent.second)})"
         letter = "l" if extent.option == "side" else "n"
         return f"(({self.values[extent.option]} | 32) == '{letter}' ? {value(extent.first)} : {value(extent.second)})"
 

@@ -11,8 +11,9 @@ from clublas.frontends.protocol import Arrays, Head
 from clublas.integers import fixed, greater, lesser
 from clublas.planning import staging
 from clublas.planning.plan import Plan
+from clublas.precision import record
 from clublas.scalar import Scalar
-from clublas.spec.table import Argument, Extent, Routine
+from clublas.spec.table import LESSER, Argument, Extent, Routine
 from clublas.view import HERMITIAN, SYMMETRIC, UNIT, View
 
 Values = dict[str, Any]
@@ -39,7 +40,7 @@ class Operand(NamedTuple):
         return self.handle + self.span * self.view.precision.size
 
     def packing(self) -> staging.Packing:
-        if self.argument.storage == "packed":
+        if self.argument.storage in ("packed", "adjacent"):
             return staging.packed_run(self.view, self.handle, self.span)
         packers = {"full": staging.packed_matrix, "band": staging.packed_band, "vector": staging.packed_vector}
         return packers[self.argument.storage](self.view, self.handle)
@@ -51,8 +52,11 @@ def illegal(argument: Argument, value: object, rule: str) -> Failure:
 
 
 def extent(size: Extent, values: Values) -> int:
-    first = size.option is None or values[size.option] == FIRST_LETTERS.get(size.option, "N")
-    return greater(0, values[size.first if first else size.second])
+    if size.option == LESSER:
+        return lesser(values[size.first], values[size.second])
+    is_first = size.option is None or values[size.option] == FIRST_LETTERS.get(size.option, "N")
+    name = size.first if is_first else size.second
+    return int(name) if name.isdecimal() else greater(0, values[name])
 
 
 def host_numbers(address: int, dtype: str, count: int) -> Any:
@@ -64,19 +68,24 @@ class Decoder:
         self.routine, self.head = routine, head
         self.is_row_major = head.layout == "R"
         self.is_strict = head.arrays == Arrays.BUFFERS  # clBLAS and CLBlast refuse empty sizes and zero increments
+        self.has_scalars_by_address = head.arrays == Arrays.CUDA_POINTERS
         self.is_listed = "alphas" in routine
         self.arrays = [argument for argument in routine.arguments if argument.kind == "array"]
         self._starts, start = [], 0  # each argument's first word
         for argument in routine.arguments:
             self._starts.append((argument, start))
             start += 2 if argument.kind in ("scalar", "array", "small") else 1
-        self._checks = [(a, check) for a in routine.arguments if routine.level and (check := self._check_for(a))]
+        self.word_count = start
+        checked = [argument for argument in routine.arguments if routine.level and argument.is_checked]
+        self._checks = [(argument, check) for argument in checked if (check := self._check_for(argument))]
 
     def _check_for(self, argument: Argument) -> Callable[[Any, Values], str | None] | None:
         """A function that gives the rule that a value breaks."""
         kind, level = argument.kind, self.routine.level
         if kind == "option":
             return lambda value, _: None if value in argument.letters else f"one of {', '.join(argument.letters)}"
+        if bound := argument.at_most:
+            return lambda value, values: None if 0 <= value <= (top := extent(bound, values)) else f"from 0 to {top}"
         if kind == "size" and (level > 1 or self.is_strict):
             least, most = (
                 int(self.is_strict and argument.name not in ("k", "kl", "ku")),
@@ -109,7 +118,7 @@ class Decoder:
             name, kind, word = argument.name, argument.kind, words[at]
             if kind == "option":
                 values[name] = LETTERS[fixed(word & 0xFF)]
-            elif kind == "scalar":
+            elif kind == "scalar" and not self.has_scalars_by_address:
                 values[name] = Scalar(argument.precision, word, words[at + 1] if argument.precision.is_complex else 0)
             else:
                 values[name] = word
@@ -121,9 +130,11 @@ class Decoder:
         return values
 
     def operand(self, array: Argument, values: Values, plan: Plan) -> Operand:
+        """For an array of integers, `values` has their width, as index_bytes or info_bytes."""
         name = array.name
-        if array.storage == "vector":
-            n, step = extent(array.shape[0], values), values[f"inc{name}"]
+        precision = record(values[f"{array.holds}_bytes"]) if array.holds else array.precision
+        if array.storage in ("vector", "adjacent"):
+            n, step = extent(array.shape[0], values), values.get(f"inc{name}", 1)
             if step <= 0 and array.forward:
                 n = 0
             if n <= 1:
@@ -132,7 +143,8 @@ class Decoder:
             place: tuple[int, ...] = (span - 1 if step < 0 else 0, n, 1, step, 0, 0, 0, n, 1, 0)
         else:
             place, span = self._matrix(array, values)
-        stride, batch = values.get(f"stride{name}", 0), values.get("batch", 1)
+        stride = values.get(f"stride{name}", span if array.storage == "adjacent" else 0)
+        batch = values.get("batch", 1)
         offset, offsets = values[f"{name}.offset"], None
         if self.is_listed:
             plan.decline()
@@ -140,7 +152,7 @@ class Decoder:
                 raise Failure(Status.INVALID_VALUE, f"the offsets of {name} are a null pointer")
             offset, offsets = 0, host_numbers(offset, "uint64", batch)
             span += int(offsets.max())
-        view = tuple.__new__(View, (*place, stride, array.precision, plan, None, batch, offsets))
+        view = tuple.__new__(View, (*place, stride, precision, plan, None, batch, offsets))
         is_overwritten = values.get("beta") == 0 and not self.routine.result
         is_read = array.intent == "in" or (array.intent == "inout" and not is_overwritten)
         return Operand(array, view, span and batch and span + (batch - 1) * stride, values[name], offset, is_read)

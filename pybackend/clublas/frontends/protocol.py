@@ -23,6 +23,7 @@ class Arrays(IntEnum):
     THUNKED = 2
     HOST = 3
     BUFFERS = 4
+    CUDA_POINTERS = 5
 
 
 class Head(NamedTuple):

@@ -1,13 +1,12 @@
 """One BLAS call, whatever its arrays are: decode, bind the operands, run the operation."""
 
-from collections.abc import Callable
+from importlib import import_module
 from typing import Any, Protocol
 
 from clublas.errors import Failure, Status
 from clublas.frontends.decode import Decoder, Operand, Values, host_numbers
 from clublas.frontends.protocol import Head
 from clublas.integers import greater
-from clublas.operations import level1, level2, level3, queued_rotations, rotations
 from clublas.planning.plan import Plan
 from clublas.planning.reals import Reals
 from clublas.runtime.handle import PointerMode
@@ -15,10 +14,14 @@ from clublas.scalar import Scalar
 from clublas.spec.table import Argument, Routine
 from clublas.view import View
 
-MODULES = {
-    PointerMode.HOST: (level1, level2, level3, rotations),
-    PointerMode.DEVICE: (queued_rotations, level1, level2, level3),
-}
+MODULES = ("level1", "level2", "level3", "rotations", "extensions")  # of operations that rows name without one
+
+
+def _operation(name: str, mode: PointerMode) -> Any:
+    module, _, function = name.rpartition(".")
+    homes = [module] if module else ["queued_rotations"] * (mode is PointerMode.DEVICE) + [*MODULES]
+    modules = (import_module(f"clublas.operations.{home}") for home in homes)
+    return next(getattr(module, function) for module in modules if hasattr(module, function))
 
 
 class Space(Protocol):
@@ -41,46 +44,51 @@ class Call:
 
     def __init__(self, routine: Routine, head: Head) -> None:
         self.routine, self.decoder = routine, Decoder(routine, head)
-        self._operations: dict[PointerMode, Callable[..., None]] = {
-            mode: next(getattr(module, routine.operation) for module in modules if hasattr(module, routine.operation))
-            for mode, modules in MODULES.items()
-        }
-        passed = ("scalar", "scalars", "array", "small")
-        self._passed = [a for a in routine.arguments if a.kind in passed or a.name == "side"]
+        self._operations = {mode: _operation(routine.operation, mode) for mode in PointerMode}
+        self._passed = [argument for argument in routine.arguments if argument.is_passed]
         self._needs_fp64 = routine.precision.is_double or routine.operation.endswith("dsdot")
 
     def run(self, values: Values, space: Space) -> bool:
         """Returns False if there was nothing to do."""
-        views = self._bind(values, space) if self.decoder.arrays else {}
-        if views is None:
+        if not self.decoder.arrays:
+            self.apply(values, {}, space)
+            return True
+        operands = self.operands(values, space.plan)
+        if operands is None:
             return False
+        touched = [operand for operand in operands if self.touches(operand, values)]
+        views = {operand.argument.name: operand.view for operand in operands}
+        views |= zip((operand.argument.name for operand in touched), space.bind(touched), strict=True)
+        self.apply(values, views, space)
+        space.complete()
+        return True
+
+    def operands(self, values: Values, plan: Plan) -> list[Operand] | None:
+        """Less those that are null and may be. None if there is nothing to do."""
+        device, operands = plan.device, []
+        if self._needs_fp64 and not device.has_fp64:
+            cause = f"{device.name} has no double precision (fp64)"
+            raise Failure(Status.ARCH_MISMATCH, f"{cause}; use single precision, or choose another with CLUBLAS_DEVICE")
+        for array in self.decoder.arrays:
+            if array.may_be_null and not values[array.name]:
+                continue
+            operands.append(operand := self.decoder.operand(array, values, plan))
+            if not operand.span and not array.may_be_empty:
+                return None
+            if device.longest_loop:
+                self._refuse_long_loop(operand, device.name, device.longest_loop)
+        return operands
+
+    def touches(self, operand: Operand, values: Values) -> bool:
+        array = operand.argument
+        return bool(operand.span) and (array.intent != "in" or values.get(array.factor) != 0 or self.decoder.is_strict)
+
+    def apply(self, values: Values, views: dict[str, View], space: Space) -> None:
+        """Runs the operation on `views`, which are by name and as stored."""
         arguments = [self._value(argument, values, views, space) for argument in self._passed]
         if self.routine.result:
             arguments.append(space.result(self.routine))
         self._operations[space.plan.handle.pointer_mode](*arguments)
-        if views:
-            space.complete()
-        return True
-
-    def _bind(self, values: Values, space: Space) -> dict[str, View] | None:
-        device = space.plan.device
-        if self._needs_fp64 and not device.has_fp64:
-            cause = f"{device.name} has no double precision (fp64)"
-            raise Failure(Status.ARCH_MISMATCH, f"{cause}; use single precision, or choose another with CLUBLAS_DEVICE")
-        views, touched = {}, []
-        for array in self.decoder.arrays:
-            operand = self.decoder.operand(array, values, space.plan)
-            is_input = array.intent == "in"
-            if not operand.span and (not is_input or self.routine.level < 3) and self.routine.name != "sdsdot":
-                return None
-            if device.longest_loop:
-                self._refuse_long_loop(operand, device.name, device.longest_loop)
-            views[array.name] = operand.view
-            if operand.span and (not is_input or values.get("alpha") != 0 or self.decoder.is_strict):
-                touched.append(operand)
-        for operand, view in zip(touched, space.bind(touched), strict=True):
-            views[operand.argument.name] = view
-        return views
 
     def _refuse_long_loop(self, operand: Operand, device: str, longest: int) -> None:
         """In level 1, only an output with increment 0 is left to one work-item."""
@@ -94,7 +102,7 @@ class Call:
         name, kind = argument.name, argument.kind
         if kind == "array":
             letter = values[argument.op] if argument.op else "N"
-            return views[name] if letter == "N" else views[name].T if letter == "T" else views[name].adjoint
+            return views.get(name) if letter == "N" else views[name].T if letter == "T" else views[name].adjoint
         if kind == "small":
             return self._small(argument, values[name], values[f"{name}.offset"], space)
         if kind == "scalars":

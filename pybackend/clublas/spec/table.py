@@ -1,18 +1,25 @@
-"""symbol_maps/routines.toml as objects, one per exported routine."""
+"""symbol_maps/routines.toml and the files that continue it, as objects, one per exported routine."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from typing import Any, NamedTuple
 
 from clublas.precision import PRECISIONS, Precision
 from clublas.resources import read_table
 
-INTERFACES = ("fortran", "cublas", "blas", "cblas", "clblas", "clblast")
+INTERFACES = {  # that offer a file's rows, unless a row says otherwise
+    "routines.toml": ("fortran", "cublas", "handle", "blas", "cblas", "clblas", "clblast"),
+    "extensions.toml": ("handle",),
+    "lapack.toml": ("lapack", "cusolver"),
+}
+FACTORISATIONS = 4  # their level
+LESSER = "min"
 
 
 class Extent(NamedTuple):
-    """A size: `first`, or `second` when `option` does not have its first letter."""
+    """A size: `first`, or `second` when `option` does not have its first letter. The option LESSER picks the lesser."""
 
     first: str
     second: str
@@ -20,6 +27,9 @@ class Extent(NamedTuple):
 
     @staticmethod
     def parse(text: str) -> "Extent":
+        if text.startswith(LESSER):
+            option, first, second = text.split()
+            return Extent(first, second, option)
         if "?" not in text:
             return Extent(text, text, None)
         option, _, first, _, second = text.split()
@@ -39,6 +49,14 @@ class Argument:
     structure: str = "general"
     op: str | None = None
     forward: bool = False
+    factor: str = "alpha"
+    holds: str | None = None
+    listed: bool = False
+    may_be_null: bool = False
+    may_be_empty: bool = False
+    is_passed: bool = True  # to the operation
+    is_checked: bool = True
+    at_most: Extent | None = None
 
     @property
     def spacing(self) -> str | None:
@@ -76,15 +94,27 @@ class Routine:
         return kinds.get(self.result or "")
 
 
-def _arguments(row: dict[str, Any], precision: Precision, kinds: dict[str, Any]) -> Iterator[Argument]:
+def _arguments(row: dict[str, Any], level: int, precision: Precision, kinds: dict[str, Any]) -> Iterator[Argument]:
     for position, name in enumerate(row["arguments"].split(), 1):
         element = precision.real if name in row.get("real", ()) else precision
         if array := row.get("arrays", {}).get(name):
             kind = "small" if array.get("storage") == "small" else "array"
-            yield Argument(name, kind, position, element, **array | {"shape": tuple(map(Extent.parse, array["shape"]))})
+            fields = {"may_be_empty": level == 3 and "intent" not in array} | array
+            fields["shape"] = tuple(map(Extent.parse, array["shape"]))
+            yield Argument(name, kind, position, element, **fields)
         else:
-            kind = next(kind for kind, names in kinds.items() if name in names)
-            yield Argument(name, kind, position, element, (kinds["option"] | row.get("letters", {})).get(name, ""))
+            kind = row.get("kinds", {}).get(name) or next(kind for kind, names in kinds.items() if name in names)
+            most = row.get("at_most", {}).get(name)
+            yield Argument(
+                name,
+                kind,
+                position,
+                element,
+                (kinds["option"] | row.get("letters", {})).get(name, ""),
+                is_passed=kind in ("scalar", "scalars") or name in ("side", *row.get("passed", ())),
+                is_checked=name not in row.get("unchecked", ()),
+                at_most=Extent.parse(most) if most else None,
+            )
 
 
 def _routine(pattern: str, row: dict[str, Any], level: int, letter: str, kinds: dict[str, Any]) -> Routine:
@@ -96,22 +126,23 @@ def _routine(pattern: str, row: dict[str, Any], level: int, letter: str, kinds: 
         level=level,
         summary=row["summary"],
         precision=precision,
-        arguments=tuple(_arguments(row, precision, kinds)),
+        arguments=tuple(_arguments(row, level, precision, kinds)),
         operation=row.get("operation", pattern),
         result=row.get("result"),
         flops=tuple(map(Extent.parse, row.get("flops", ["0"]))),
-        interfaces=tuple(row.get("only", INTERFACES if level else ("fortran", "cublas"))),
+        interfaces=tuple(row["only"]),
     )
 
 
 @cache
 def routines() -> dict[str, Routine]:
-    """Helpers, then levels 1, 2 and 3, by name without prefix: alloc, dgemm."""
-    table = read_table("symbol_maps", "routines.toml")
-    found = [_routine(name, row, 0, "s", table["kinds"]) for name, row in table["helpers"].items()]
-    for level in (1, 2, 3):
-        for row in table[f"level{level}"]:
-            found += [_routine(row["name"], row, level, letter, table["kinds"]) for letter in row["precisions"]]
+    """Helpers, then level by level, by name without prefix: alloc, dgemm."""
+    first = read_table("symbol_maps", "routines.toml")
+    kinds, legacy = first["kinds"], {"only": ("fortran", "cublas")}
+    found = [_routine(name, legacy | row, 0, "s", kinds) for name, row in first["helpers"].items()]
+    for level, (file, interfaces) in product((1, 2, 3, FACTORISATIONS), INTERFACES.items()):
+        for row in read_table("symbol_maps", file).get(f"level{level}", ()):
+            found += [_routine(row["name"], {"only": interfaces} | row, level, p, kinds) for p in row["precisions"]]
     return {routine.name: routine for routine in found}
 
 
