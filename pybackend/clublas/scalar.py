@@ -1,9 +1,12 @@
-"""A call's alpha, beta or sine, as the caller's bits. They may be symbolic, so that one plan serves any value."""
+"""A call's alpha, beta or sine: the caller's bits, or where they are. Either may be symbolic."""
 
 import struct
 from typing import Any
 
 from clublas.precision import Precision
+from clublas.view import CONJUGATE, View
+
+NEGATED = 2  # beside CONJUGATE, in the changes to a Place
 
 
 def _bits(value: float, precision: Precision) -> int:
@@ -42,12 +45,32 @@ class Scalar:
         return Scalar(self._precision, self.parts[0], self.parts[1] ^ self._sign) if self.is_complex else self
 
 
+class Place:
+    """A scalar in device memory. The host cannot see it, so it equals no constant, and kernels apply the zero rules."""
+
+    def __init__(self, cell: View, changes: int = 0) -> None:
+        self.cell, self.changes = cell, changes
+        self.is_complex = cell.precision.is_complex
+
+    def __neg__(self) -> "Place":
+        return Place(self.cell, self.changes ^ NEGATED)
+
+    def conjugate(self) -> "Place":
+        return Place(self.cell, self.changes ^ CONJUGATE)
+
+
+def is_placed(number: Any) -> bool:
+    return isinstance(number, Place)
+
+
 def is_complex(number: Any) -> bool:
-    return isinstance(number, Scalar) and number.is_complex
+    return isinstance(number, Scalar | Place) and number.is_complex
 
 
 def words_of(number: Any, precision: Precision) -> tuple[int, int]:
-    """Of a Scalar, or of an operation's own constant."""
+    """Of a Scalar, a Place, or an operation's own constant."""
+    if isinstance(number, Place):
+        return number.cell.offset, number.changes
     if isinstance(number, Scalar):
         return number.parts
     return _bits(number.real, precision), _bits(number.imag, precision)

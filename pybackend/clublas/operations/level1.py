@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from clublas.planning.vectors import apply, member_table, reduce
-from clublas.scalar import is_complex
+from clublas.scalar import is_complex, is_placed
 from clublas.view import View
 
 
@@ -28,6 +28,8 @@ def rescale(beta: complex, y: View) -> None:
     """y = beta y, where beta = 0 does not read y."""
     if beta == 0:
         apply("zero", (y,))
+    elif is_placed(beta):
+        apply("rescale", (y,), (beta,))
     else:
         scal(beta, y)
 

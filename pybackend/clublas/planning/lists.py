@@ -1,17 +1,19 @@
 """Entries for kernels/vector/map_list.fypp: short calls that the core may hold back, and send together."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from clublas.integers import ceil_div, greater
 from clublas.planning.plan import Plan
 from clublas.precision import Precision
 from clublas.runtime.commands import LIST_BUFFERS, Append, OneGroup, Vector
 from clublas.runtime.tuning import Parameters
-from clublas.scalar import words_of
+from clublas.scalar import Place, is_placed, words_of
 from clublas.view import CONJUGATE, View
 
 ELEMENTWISE = ("zero", "copy", "swap", "scale", "scale_by_real", "axpy", "mix", "rotate")
 OPERATIONS = ("notify", *ELEMENTWISE, "small_product", "small_update")
+PLACED = 16  # added to the number of an operation whose alpha is on the device
 STRIDED_COST = 4  # of an element on one work-group, beside one whose neighbours are adjacent
 
 
@@ -23,7 +25,7 @@ def _append(
     like: View,
     operation: str,
     vectors: Sequence[Vector],
-    scalars: Sequence[complex],
+    scalars: Sequence[Any],
     one_group: OneGroup,
     integers: Sequence[int] = (),
 ) -> None:
@@ -31,10 +33,14 @@ def _append(
     device, precision = like.plan.device, like.precision
     scalar_words = 8 if precision.is_complex else 5 if device.has_cpu_kernels else 4
     capacity = min(_limits(like.plan, precision)["bytes"], device.argument_bytes) // 8 - LIST_BUFFERS - 1
-    layout = {"capacity": capacity, "scalar_words": scalar_words, "buffer_count": LIST_BUFFERS}
+    layout = {"capacity": capacity, "scalar_words": scalar_words, "buffer_count": LIST_BUFFERS, "placed": PLACED}
     kernel = device.kernel("map_list", precision, "map_list", operations=OPERATIONS, **layout)
+    number = OPERATIONS.index(operation)
+    if scalars and isinstance(scalars[0], Place):
+        cell = scalars[0].cell
+        number, vectors, scalars = number + PLACED, [*vectors, Vector(cell.data, cell.offset, 0, False)], ()
     words = [word for scalar in scalars for word in words_of(scalar, precision)[: 1 + precision.is_complex]]
-    words = [OPERATIONS.index(operation), *words, *[0] * (scalar_words - len(words) - len(integers)), *integers]
+    words = [number, *words, *[0] * (scalar_words - len(words) - len(integers)), *integers]
     groups = 1 if device.has_cpu_kernels else ceil_div(like.rows, kernel.threads)
     like.plan.commands.append(Append(kernel, capacity, groups, one_group, like.rows, vectors, words))
 
@@ -47,7 +53,10 @@ def fits_one_group(plan: Plan, precision: Precision, n: int) -> bool:
     return bool(n <= _limits(plan, precision)["longest_alone"])
 
 
-def takes_vector(operation: str, x: View) -> bool:
+def takes_vector(operation: str, x: View, scalars: Sequence[Any]) -> bool:
+    """An entry has room for one place, whose offset must count what the vectors' do."""
+    if any(isinstance(it, Place) and (len(scalars) > 1 or it.cell.precision is not x.precision) for it in scalars):
+        return False
     may_wait = operation in ELEMENTWISE and not x.plan.stream.is_borrowed
     return may_wait and x.rows <= _limits(x.plan, x.precision)["longest"]
 
@@ -63,9 +72,11 @@ def notify_host(like: View) -> None:
     _append(like._replace(rows=1), "notify", [Vector(None, 0, 1, False)] * 2, (), OneGroup.ALWAYS, [like.plan.flag])
 
 
-def takes_matrix(a: View) -> bool:
+def takes_matrix(a: View, *scalars: complex) -> bool:
     limits = _limits(a.plan, a.precision)
     if "side" not in limits or a.plan.stream.is_borrowed or a.flags & ~CONJUGATE or a.qr or a.qc:
+        return False
+    if any(map(is_placed, scalars)):
         return False
     return greater(a.rows, a.cols) <= limits["side"] and a.rows * a.cols <= limits["most_cells"] and a.is_dense
 

@@ -138,7 +138,7 @@ def product(alpha: complex, a: View, x: View, beta: complex, y: View) -> None:
     """y = alpha A x + beta y, where y may be x."""
     plan, precision = a.plan, a.precision
     device = plan.device
-    if x is not y and lists.takes_matrix(a):
+    if x is not y and lists.takes_matrix(a, alpha, beta):
         lists.product(alpha, a, x, beta, y)
         return
     if x is not y and (grid := _grid(a, x)):
@@ -171,7 +171,7 @@ def update(a: View, *terms: tuple[complex, View, View]) -> None:
     """A += alpha x u^T for each of one or two terms (alpha, x, u), on the stored cells."""
     if not a.by_columns:
         a, terms = a.T, tuple((alpha, u, x) for alpha, x, u in terms)
-    if len(terms) == 1 and lists.takes_matrix(a):
+    if len(terms) == 1 and lists.takes_matrix(a, terms[0][0]):
         lists.update(a, *terms[0])
         return
     device = a.plan.device

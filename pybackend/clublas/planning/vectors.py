@@ -33,7 +33,7 @@ def apply(
     plan, n, precision = x.plan, x.rows, x.precision
     device = plan.device
     in_order = not all(vector.rs for vector in vectors[FIRST_WRITTEN.get(operation, 0) :])
-    if not (in_order or members) and lists.takes_vector(operation, x):
+    if not (in_order or members) and lists.takes_vector(operation, x, scalars):
         lists.apply(operation, x, vectors[-1], scalars, writes_x=operation not in FIRST_WRITTEN)
         return
     parameters = device.tuning["map"][precision.letter]

@@ -39,6 +39,7 @@ class Kernel:
     handle: Any
     name: str
     threads: int
+    recipe: Any = None  # the precision and variables that its template was given
     grids_run: set[bool] = field(default_factory=set)  # see Device.grid_class
 
     def __repr__(self) -> str:

@@ -102,6 +102,13 @@ class Device:
             self._kernels[key] = self._build(template, precision, self.tuning[section][precision.letter] | variant)
         return self._kernels[key]
 
+    def with_places(self, kernel: Kernel, places: tuple[int, ...]) -> Kernel:
+        """The variant that loads scalars from buffers. `places` has how many reals each loads: 0 for a value."""
+        if (kernel, places) not in self._kernels:
+            precision, variables = kernel.recipe
+            self._kernels[kernel, places] = self._build(kernel.name, precision, variables | {"places": places})
+        return self._kernels[kernel, places]
+
     def source(self, template: str, precision: Precision, variables: dict[str, Any]) -> str:
         facts: dict[str, Any] = {
             "ptx": self.uses_ptx,
@@ -126,6 +133,6 @@ class Device:
                 program = cl.Program(self.context, source).build(options, [self.opencl], cache_dir=False)  # type: ignore[arg-type]
                 if variables.get("wgmma"):
                     program = ptx.rebuilt_for_sm_90a(program, self.context, self.opencl, options)
-                return Kernel(cl.Kernel(program, template), template, variables["threads"])
+                return Kernel(cl.Kernel(program, template), template, variables["threads"], (precision, variables))
         except (cl.Error, ptx.NotPtx) as error:
             raise DoesNotBuild(template, self.name, error) from error
