@@ -6,19 +6,28 @@ OpenCL's built-in functions stay external, so this shows that the code is valid,
 import re
 from importlib.metadata import distribution
 
+import numpy as np
 import pytest
 
+from clublas.operations import cholesky
 from clublas.precision import PRECISIONS
 from clublas.runtime import ptx as rewriting
 from clublas.runtime.commands import Kernel
 from support.cases import Maker, case, families, gemm
-from support.libraries import DeviceMode, new_stream, running_on
+from support.factor import Triangle, run
+from support.libraries import DTYPES, DeviceMode, new_stream, running_on
 from support.programs import ROOT, succeed
 
 CLANG = ("clang", "-x", "cl", "-cl-std=CL1.2", "-O2", "-w", "-")
 KERNEL_HEAD = re.compile(r"^\$:(gated_)?signature\(|^kernel ", re.M)
 INCLUDED = {"common", "gate"}
 TEMPLATES = {path.stem for path in ROOT.glob("kernels/*/*.fypp") if KERNEL_HEAD.search(path.read_text())} - INCLUDED
+
+
+def factor(stream, p):
+    a, info = np.zeros((200, 200), DTYPES[p]), np.zeros((), np.int32)
+    for is_lower in True, False:
+        run(stream, cholesky.potrf, Triangle(a, is_lower), info)
 
 
 def sources(kind, p):
@@ -48,6 +57,7 @@ def sources(kind, p):
                 name, arguments, result = case(Maker(p, seed), family)
                 blas(name, *arguments, result=result or int)
         blas(p + "scal", 1 << 20, make.dtype(2), make.numbers(1 << 20), 1)
+        factor(stream, p)
         device.gemm_way = "modular"
         for trans, k in ("T", 33_000), ("N", 5):
             blas(p + "gemm", *gemm(make, trans, "N", 2, 2, k, *make.numbers(2)))
@@ -73,15 +83,15 @@ def compile_for_gfx90a(source, folder):
     return succeed(*CLANG, "--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib", "-S", "-o-", input=source).stdout
 
 
-TARGETS = {  # the compiler, the other kind's GEMM kernel, and instructions that its output must hold
-    "sm_90": (assemble_for_sm_90, "gemm_portable", ("mma.sync", "cp.async", "fence.acq_rel", "\twgmma.fence")),
-    "gpu": (compile_for_gfx90a, "gemm_tensor", ("v_fma",)),
+TARGETS = {  # the compiler, the other kind's own kernels, and instructions that its output must hold
+    "sm_90": (assemble_for_sm_90, {"gemm_portable"}, ("mma.sync", "cp.async", "fence.acq_rel", "\twgmma.fence")),
+    "gpu": (compile_for_gfx90a, {"gemm_tensor"}, ("v_fma",)),
 }
 
 
 def compile_all(kind, chosen, folder):
     compiler, foreign, instructions = TARGETS[kind]
-    assert set(chosen.values()) == {name for name in TEMPLATES if not name.endswith("_cpu")} - {foreign}
+    assert set(chosen.values()) == {name for name in TEMPLATES if not name.endswith("_cpu")} - foreign
     output = "".join(compiler(source, folder) for source in chosen)
     assert [instruction for instruction in instructions if instruction not in output] == []
 
