@@ -20,8 +20,11 @@ from clublas.errors import SetupError
 from clublas.resources import folder
 
 CORE = "libclublas_core.so.1"
-SHARED = ("-shared", "-fPIC", "-std=gnu11", "-D_GNU_SOURCE", "-pthread", "-Wl,-z,nodelete")
+COMPILING = ("-fPIC", "-std=gnu11", "-D_GNU_SOURCE", "-pthread")
+SHARED = ("-shared", *COMPILING, "-Wl,-z,nodelete")
 CORE_VERSIONS = "CLUBLAS_SANITIZER { global: __cxa_throw; };"  # core/sanitizer.c says why
+
+_objects: dict[tuple[Variant, str], bytes] = {}  # by source, since several of cuda mode's libraries hold the same
 
 
 @cache
@@ -45,7 +48,7 @@ def _sweep(stamps: Path) -> None:
                 shutil.rmtree(scratch)
 
 
-def _publish(root: Path, name: str, recipe: str, wanted: list[Path], make: Callable[[Path], dict[Path, Path]]) -> None:
+def publish(root: Path, name: str, recipe: str, wanted: list[Path], make: Callable[[Path], dict[Path, Path]]) -> None:
     """Unless it is current, runs `make` in a scratch folder and moves each file that it names to its place."""
     stamp = root / "lib" / "clublas-stamps" / name
     digest = hashlib.sha256(_source_digest() + os.fsencode(recipe)).hexdigest().encode()
@@ -63,7 +66,8 @@ def _publish(root: Path, name: str, recipe: str, wanted: list[Path], make: Calla
         raise SetupError(f"cannot write to {root} ({error.strerror}); set CLUBLAS_HOME to a writable folder") from error
 
 
-def _versioned(scratch: Path) -> list[str]:
+def _versioned(scratch: Path, script: str) -> list[str]:
+    (scratch / "exports.map").write_text(script, encoding="ascii")
     return ["-Xlinker", f"--version-script={scratch / 'exports.map'}"]
 
 
@@ -79,34 +83,60 @@ def build_core(root: Path) -> None:
             *SHARED, "-O2", "-D_CFFI_NO_LIMITED_API", *includes, scratch / "bridge.c", "-o", scratch / "bridge"
         )
         core = sorted((iface / "core").glob("*.c"))
-        (scratch / "exports.map").write_text(CORE_VERSIONS, encoding="ascii")
-        link = (f"-Wl,-soname,{CORE}", *_versioned(scratch), "-o", str(scratch / CORE), "-ldl", "-lm")
-        toolchain.compile_c(*SHARED, "-O2", "-fvisibility=hidden", "-I", scratch, "-I", iface, *core, *link)
+        linking = (f"-Wl,-soname,{CORE}", *_versioned(scratch, CORE_VERSIONS), "-o", str(scratch / CORE), "-ldl", "-lm")
+        toolchain.compile_c(*SHARED, "-O2", "-fvisibility=hidden", "-I", scratch, "-I", iface, *core, *linking)
         return {scratch / "bridge": lib / sources.BRIDGE, scratch / CORE: lib / CORE}
 
-    _publish(root, "core", header, [lib / CORE, lib / sources.BRIDGE], make)
+    publish(root, "core", header, [lib / CORE, lib / sources.BRIDGE], make)
+
+
+def write(scratch: Path, files: dict[str, str]) -> None:
+    for name, text in files.items():
+        (scratch / name).write_text(text, encoding="utf-8")
+
+
+def compiled(scratch: Path, variant: Variant, files: dict[str, str]) -> list[Path]:
+    """An object for each C source among `files`. Their headers are in `scratch`."""
+    iface, objects = folder("fortran_iface"), []
+    options = ["-O2" if variant.mode == "blas" else "-O1", "-fvisibility=hidden", f"-I{scratch}", f"-I{iface}"]
+    options += f"-I{iface}/blas", "-DCLUBLAS_ALIGNED(bytes)="  # a caller's complex number is aligned as its parts are
+    write(scratch, files)
+    for name, text in files.items():
+        if name.endswith(".c"):
+            objects.append((scratch / name).with_suffix(".o"))
+            if (variant, text) in _objects:
+                objects[-1].write_bytes(_objects[variant, text])
+            else:
+                toolchain.compile_c("-c", *COMPILING, *options, scratch / name, "-o", objects[-1])
+                _objects[variant, text] = objects[-1].read_bytes()
+    return objects
+
+
+def link(root: Path, objects: list[Path], library: Path, soname: str, symbol_version: str | None, up: str = "") -> None:
+    """Links entry points to the core. `up` leads from the library's place to the core's."""
+    lib = root / "lib"
+    run_path = f"$ORIGIN{up}:{lib}"  # through a symbolic link, $ORIGIN is the link's folder
+    options = ["-Xlinker", f"-soname={soname}", "-Wl,--disable-new-dtags", "-Xlinker", f"-rpath={run_path}"]
+    if symbol_version:
+        options += _versioned(library.parent, f"{symbol_version} {{ global: *; }};")
+    toolchain.compile_c(*SHARED, *objects, lib / CORE, *options, "-ldl", "-lm", "-o", library)
 
 
 def build_variant(root: Path, variant: Variant) -> None:
-    iface, lib, link_name = folder("fortran_iface"), root / "lib", f"lib{variant.library}.so"
-    run_path = f"$ORIGIN:{lib}"  # to the core; through a symbolic link, $ORIGIN is the link's folder
+    lib, link_name = root / "lib", f"lib{variant.library}.so"
 
     def make(scratch: Path) -> dict[Path, Path]:
         private, public = sources.variant_files(variant)
-        for name, text in (private | public).items():
-            (scratch / name).write_text(text, encoding="utf-8")
-        routing = sorted((iface / "blas").glob("*.c")) if variant.mode == "blas" else []
-        options = ["-O2" if routing else "-O1", "-fvisibility=hidden", f"-I{scratch}", f"-I{iface}", f"-I{iface}/blas"]
-        options.append("-DCLUBLAS_ALIGNED(bytes)=")  # a caller's complex number may be aligned only as its parts are
-        link = [f"-Wl,-soname,{variant.soname}", "-Wl,--disable-new-dtags", "-Xlinker", f"-rpath={run_path}"]
-        link += ["-ldl", "-lm", *_versioned(scratch) * bool(variant.symbol_version)]
-        inputs = [scratch / "entries.c", *routing, lib / CORE]
-        toolchain.compile_c(*SHARED, *options, *inputs, *link, "-o", scratch / variant.soname)
+        if variant.mode == "blas":
+            routing = sorted((folder("fortran_iface") / "blas").glob("*.c"))
+            private |= {path.name: path.read_text(encoding="utf-8") for path in routing}
+        objects = compiled(scratch, variant, private | public)
+        link(root, objects, scratch / variant.soname, variant.soname, variant.symbol_version)
         (scratch / link_name).symlink_to(variant.soname)
         places = {scratch / name: include_folder(root, variant) / name for name in public}
         return places | {scratch / name: lib / name for name in (variant.soname, link_name)}
 
-    _publish(root, variant.name, run_path, [lib / link_name, include_folder(root, variant)], make)
+    publish(root, variant.name, str(lib), [lib / link_name, include_folder(root, variant)], make)
 
 
 def build(root: Path, variant: Variant) -> None:
