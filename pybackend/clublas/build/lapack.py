@@ -1,0 +1,54 @@
+"""How blas mode declares the rows of symbol_maps/lapack.toml: under LAPACK's names, and under LAPACKE's."""
+
+from clublas.build.signatures import Form, Signature
+from clublas.spec.table import Argument, Routine, offered_by
+
+
+class Lapack(Signature):
+    interface = "LAPACK"
+
+    def __init__(self, routine: Routine) -> None:
+        super().__init__(routine, "blas")
+
+    def _rule(self, argument: Argument) -> tuple[str, str]:
+        if argument.name == "info":  # the entry point delivers it
+            return "clublas_int *{0}", "&outcome, 0" if argument.holds else "&outcome"
+        if argument.holds:
+            return "{const}clublas_int *{0}", "{0}, 0"
+        return ("{type} *{0}", "{0}") if argument.kind == "work" else super()._rule(argument)
+
+    @property
+    def form(self) -> Form:
+        return Form("void", self._parameters)
+
+
+class Lapacke(Lapack):
+    """Only the _work functions: every LAPACKE's others call those, but MKL's do not go on to the Fortran names.
+
+    Integers are declared as wide as their registers, so that they reach a host LAPACKE of either width whole.
+    """
+
+    interface = "LAPACKE"
+
+    def __init__(self, routine: Routine) -> None:
+        super().__init__(routine)
+        self.layout = "layout_letter(layout)"
+
+    def _rule(self, argument: Argument) -> tuple[str, str]:
+        if argument.kind == "option":
+            return "char {0}", "{0}"
+        is_integer = argument.kind in ("size", "leading", "work_size")
+        return ("int64_t {0}", "(clublas_int){0}") if is_integer else super()._rule(argument)
+
+    @property
+    def symbol(self) -> str:
+        return f"LAPACKE_{self.routine.name}_work"
+
+    @property
+    def form(self) -> Form:
+        """INFO, the last argument, is the result."""
+        return Form("int64_t", ["int layout", *self._parameters[:-1]])
+
+
+def signatures() -> list[Lapack]:
+    return [kind(routine) for kind in (Lapack, Lapacke) for routine in offered_by("lapack")]
