@@ -9,7 +9,7 @@ from importlib.metadata import distribution
 import numpy as np
 import pytest
 
-from clublas.operations import cholesky
+from clublas.operations import cholesky, lu
 from clublas.precision import PRECISIONS
 from clublas.runtime import ptx as rewriting
 from clublas.runtime.commands import Kernel
@@ -28,6 +28,8 @@ def factor(stream, p):
     a, info = np.zeros((200, 200), DTYPES[p]), np.zeros((), np.int32)
     for is_lower in True, False:
         run(stream, cholesky.potrf, Triangle(a, is_lower), info)
+    run(stream, lu.getrf, np.zeros((40_000, 2), a.dtype), None, info)
+    run(stream, lu.gesv, a, np.zeros(len(a), np.int32), a, info)
 
 
 def sources(kind, p):
