@@ -9,7 +9,7 @@ from importlib.metadata import distribution
 import numpy as np
 import pytest
 
-from clublas.operations import cholesky, lu
+from clublas.operations import cholesky, lu, qr
 from clublas.precision import PRECISIONS
 from clublas.runtime import ptx as rewriting
 from clublas.runtime.commands import Kernel
@@ -26,6 +26,7 @@ TEMPLATES = {path.stem for path in ROOT.glob("kernels/*/*.fypp") if KERNEL_HEAD.
 
 def factor(stream, p):
     a, info = np.zeros((200, 200), DTYPES[p]), np.zeros((), np.int32)
+    run(stream, qr.geqrf, a, np.zeros(len(a), a.dtype))
     for is_lower in True, False:
         run(stream, cholesky.potrf, Triangle(a, is_lower), info)
     run(stream, lu.getrf, np.zeros((40_000, 2), a.dtype), None, info)
