@@ -9,7 +9,7 @@ from importlib.metadata import distribution
 import numpy as np
 import pytest
 
-from clublas.operations import cholesky, lu, qr
+from clublas.operations import batched_lu, cholesky, lu, qr
 from clublas.precision import PRECISIONS
 from clublas.runtime import ptx as rewriting
 from clublas.runtime.commands import Kernel
@@ -31,6 +31,9 @@ def factor(stream, p):
         run(stream, cholesky.potrf, Triangle(a, is_lower), info)
     run(stream, lu.getrf, np.zeros((40_000, 2), a.dtype), None, info)
     run(stream, lu.gesv, a, np.zeros(len(a), np.int32), a, info)
+    for small in a[None, :8, :8], a[None]:
+        run(stream, batched_lu.getrf, small, None, info)
+        run(stream, batched_lu.getrs, "N", small, None, small)
 
 
 def sources(kind, p):

@@ -4,15 +4,11 @@ import numpy as np
 import pytest
 
 from clublas.operations import cholesky
-from support.factor import Triangle, lapack, poison, run
-from support.libraries import DTYPES, kinds
+from support.factor import Triangle, everywhere, lapack, poison, run
+from support.libraries import DTYPES
 from support.modular import LETTERS, counting, normal, stream_for
 
-QUICK = {("cpu", "d"), ("cpu", "c"), ("gpu", "z"), ("sm_90", "d")}
-EVERYWHERE = pytest.mark.parametrize(
-    ("kind", "p"),
-    [pytest.param(kind, p, marks=() if (kind, p) in QUICK else pytest.mark.long) for kind in kinds() for p in DTYPES],
-)
+EVERYWHERE = everywhere(("cpu", "d"), ("cpu", "c"), ("gpu", "z"), ("sm_90", "d"))
 
 
 def wider(a):

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pyopencl as cl
+import pytest
 
 from clublas.planning.plan import Plan
 from clublas.precision import PRECISIONS, record
 from clublas.runtime.handle import Handle
 from clublas.view import dense
-from support.libraries import Library, new_stream, reference
+from support.libraries import Library, kinds, new_stream, reference
 from support.modular import LETTERS
 
 INTEGER_POISON = -0x5A5A5A5A
@@ -24,6 +25,13 @@ def lapack():
     reference()  # so that it finds that BLAS loaded
     path = os.environ.get("REFERENCE_LAPACK") or next(Path("/usr/lib").glob("*/lapack/liblapack.so.3"))
     return Library(path, "{}_")
+
+
+def everywhere(*quick):
+    """Gives a test each `kind` and precision `p`. All but the `quick` pairs are long."""
+    pairs = [(kind, p) for kind in kinds() for p in PRECISIONS]
+    cases = [pytest.param(*pair, marks=() if pair in quick else pytest.mark.long) for pair in pairs]
+    return pytest.mark.parametrize(("kind", "p"), cases)
 
 
 def poison(shape, dtype):

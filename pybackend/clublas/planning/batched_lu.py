@@ -1,0 +1,35 @@
+"""Launches the batched LU kernels. Pivots and INFO have 4 bytes."""
+
+from clublas.integers import ceil_div, greater, lesser
+from clublas.view import View
+
+THREADS = 64
+LOCAL_BYTES = 2 * 33 * 32 * 8  # two members of order 32 in D; more would leave a compute unit too few work-groups
+WIDEST = 32  # columns of B that one team solves for
+
+
+def _or_none(integers: View | None, a: View) -> View:
+    return integers or a.unused._replace(rows=0)
+
+
+def _launch(template: str, views: tuple[View, ...], cols: int, jobs: int, integers: tuple[int, ...] = ()) -> None:
+    """Each job works on `cols` columns."""
+    a = views[0]
+    device, cells = a.plan.device, LOCAL_BYTES // a.precision.size
+    room = 0 if device.has_cpu_kernels else cells // ((a.rows | 1) * cols)
+    variant = {"threads": 1 if device.has_cpu_kernels else THREADS, "cells": cells, "staged": room > 0}
+    teams = greater(1, lesser(room, THREADS // a.rows))
+    kernel = device.kernel(template, a.precision, "map", **variant)
+    a.plan.launch(kernel, ceil_div(jobs, teams), views, (teams, a.batch, *integers))
+
+
+def factor(a: View, pivots: View | None, info: View) -> None:
+    _launch("batched_lu_factor", (a, _or_none(pivots, a), info), a.cols, a.batch)
+
+
+def solve(a: View, is_transposed: bool, pivots: View | None, b: View, info: View | None = None) -> None:
+    """With `info`, B is only written, and stands for the identity."""
+    fitting = LOCAL_BYTES // a.precision.size // (a.rows | 1)
+    width = greater(1, lesser(b.cols, lesser(WIDEST, fitting)))
+    views = a, _or_none(pivots, a), b, _or_none(info, a)
+    _launch("batched_lu_solve", views, width, a.batch * ceil_div(b.cols, width), (width, int(is_transposed)))
