@@ -32,9 +32,11 @@ class Form(NamedTuple):
 
 
 class Signature:
-    def __init__(self, routine: Routine, name: str) -> None:
-        self.routine, self._convention = routine, convention(name)
+    def __init__(self, routine: Routine, name: str, **fields: str) -> None:
+        """`fields` fill the convention's rules, in place of its own."""
+        self.routine, self._convention, self._fields = routine, convention(name), fields
         self._parameters: list[str] = []
+        self.declared: dict[str, str] = {}  # each argument's parameters
         self.words: list[str] = []  # C expressions for the request
         self.values: dict[str, str] = {}  # a C expression for each size and option
         self.layout = "'C'"
@@ -53,6 +55,9 @@ class Signature:
         form = Form("", self._parameters)
         self.declaration, self.passing = form.declaration, form.passing
 
+    def _is_among(self, key: str, argument: Argument) -> bool:
+        return f"{self.routine.operation}.{argument.name}" in self._convention.get(key, ())
+
     def _rule(self, argument: Argument) -> tuple[str, str]:
         rules, enums, kind = self._convention["pass"], self._convention["enums"], argument.kind
         if kind == "option" and enums:
@@ -61,23 +66,28 @@ class Signature:
             if enum == "trans" and len(argument.letters) == 2 and self._convention.get("either_transpose"):
                 value = f"{value} == 'T' || {value} == 'C' ? '{argument.letters[1]}' : {value}"
             return f"{enums[enum]['type']} {{0}}", value
-        if f"{self.routine.operation}.{argument.name}" in self._convention.get("by_value", ()):
+        if self._is_among("by_value", argument):
             return "{type} {0}", "&{0}, 0"
         special = {
             "scalar": "" if argument.precision.is_complex else "real_scalar",
             "size": "depth" if argument.name == "k" and self.routine.level == 3 else "",
-            "array": "listed_array" if "alphas" in self.routine else "",
-        }.get(kind, "")
+            "array": "listed_array"
+            if "alphas" in self.routine
+            else "pointer_list"
+            if argument.listed
+            else argument.holds,
+        }.get(kind)
         declare, value = rules.get(special) or rules.get(kind) or rules["size"]
         return declare, value
 
     def _add(self, argument: Argument) -> None:
         precision = argument.precision
-        fields = {"type": self._convention["types"][precision.letter], "const": "const " * (argument.intent == "in")}
+        is_const = argument.intent == "in" and not self._is_among("writable", argument)
+        fields = {"type": self._convention["types"][precision.letter], "const": "const " * is_const} | self._fields
         declare, value = (text.format(argument.name, **fields) for text in self._rule(argument))
         self._parameters += declare.split(", ")
-        self.values[argument.name] = value
-        if argument.kind == "scalar":
+        self.declared[argument.name], self.values[argument.name] = declare, value
+        if argument.kind == "scalar" and not self._convention.get("scalars_by_address"):
             part = f"bits({value}, {{}}, {precision.real.size})"
             self.words += part.format(0), part.format(1) if precision.is_complex else "0"
         else:

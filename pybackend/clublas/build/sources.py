@@ -5,13 +5,13 @@ import io
 import os
 from pathlib import Path
 
-from clublas.build import toolchain
+from clublas.build import cuda, lapack, toolchain
 from clublas.build.absent import absent_from_clblast
 from clublas.build.signatures import convention, signatures
 from clublas.build.variants import Variant
-from clublas.errors import Status
 from clublas.resources import folder, render
 from clublas.spec.clblas_helpers import helpers_of_clblas
+from clublas.spec.cuda import library
 
 CLBLAS_HEADERS = {
     "clBLAS.h": "opencl/opencl.h",
@@ -71,7 +71,10 @@ def write_bridge(path: Path) -> None:
 def variant_files(variant: Variant) -> tuple[dict[str, str], dict[str, str]]:
     """The library's own sources and what its users include, each by file name."""
     mode = variant.mode
-    facts: dict[str, object] = {"variant": variant, "statuses_of_cublas": list(Status)}
+    if mode == "cuda":
+        parts = [cuda.sources(part, cuda.HEADER_VERSION, variant) for part in cuda.PARTS]
+        return {name: text for part in parts for name, text in part.items()}, cuda.headers(variant)
+    facts: dict[str, object] = {"variant": variant, "statuses_of_cublas": library("cublas").statuses}
     public = {"clublas_types.h": "clublas_types.h"}
     if mode in ("device", "thunking"):
         entries = "cublas/cublas.c"
@@ -83,6 +86,7 @@ def variant_files(variant: Variant) -> tuple[dict[str, str], dict[str, str]]:
     elif mode == "blas":
         entries = "blas/blas.c"
         facts |= {"blas": signatures("blas"), "cblas": signatures("cblas"), "cblas_convention": convention("cblas")}
+        facts["lapack"] = lapack.signatures()
     else:
         entries = "opencl/opencl.c"
         facts |= {"signatures": signatures(mode), "convention": convention(mode)}
@@ -92,6 +96,5 @@ def variant_files(variant: Variant) -> tuple[dict[str, str], dict[str, str]]:
     private = {
         "entries.c": render("fortran_iface", f"{entries}.fypp", **facts),
         "variant.h": f'#define VARIANT_ABI "{variant.abi}"\n#define VARIANT_REAL_RESULT {real}\n',
-        "exports.map": f"{variant.symbol_version or ''} {{ global: *; }};\n",
     }
     return private, {name: render("fortran_iface", f"{source}.fypp", **facts) for name, source in public.items()}

@@ -9,7 +9,7 @@ from typing import Any
 from clublas.errors import SetupError
 from clublas.resources import read_table
 
-MODES = ("device", "thunking", "blas", "clblas", "clblast")
+MODES = ("device", "thunking", "blas", "clblas", "clblast", "cuda")
 OPENCL_LIBRARIES = {"clblas": ("clBLAS", 2), "clblast": ("clblast", 1)}
 
 
@@ -31,6 +31,8 @@ class Variant:
             )
         if self.mode == "blas" and self.pointer_bytes == 4:
             raise SetupError("--mode blas has no device pointers; leave out --pointer-bytes")
+        if self.mode == "cuda" and self.pointer_bytes == 4:
+            raise SetupError("--mode cuda has C's pointers; leave out --pointer-bytes")
 
     @property
     def _departures(self) -> list[str]:
@@ -56,7 +58,7 @@ class Variant:
     @property
     def symbol_version(self) -> str | None:
         """The cublas_* variants share their names, so only a version keeps two in one process apart."""
-        return f"CLUBLAS_{self.name.upper()}" if self.mode in ("device", "thunking") else None
+        return f"CLUBLAS_{self.name.upper()}" if self.mode in ("device", "thunking", "cuda") else None
 
     @property
     def takes_opencl_buffers(self) -> bool:

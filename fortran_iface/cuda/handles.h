@@ -1,0 +1,89 @@
+/* cuBLAS's and cuSOLVER's handles. They live in C, so that setting and reading them costs no request. */
+#ifndef CLUBLAS_HANDLES_H
+#define CLUBLAS_HANDLES_H
+#include "library_types.h"
+#include "requests.h"
+
+#include <stdlib.h>
+
+/* Unlikely numbers, by which most pointers that are no live handle are told from one. */
+enum mark { CUBLAS_MARK = 0x636c7562, CUSOLVER_MARK, PARAMS_MARK };
+
+struct handle {
+  volatile enum mark mark;
+  int on_device, atomics, math;
+  void *stream;
+  uint64_t default_stream; /* of the device that it was made on */
+};
+
+SHARED int no_handle(const char *symbol) {
+  return refuse(symbol, NOT_INITIALIZED, "the handle was never created, or has been destroyed");
+}
+
+static inline int is_handle(const void *handle, enum mark mark) {
+  return handle && ((const struct handle *)handle)->mark == mark;
+}
+
+SHARED int on_stream(const char *symbol, const char *routine, const void *stream, size_t count, const uint64_t *words) {
+  struct call call;
+  return submit(&call, symbol, routine, (struct setting){stream_key(stream), 0, 4}, 0, count, words);
+}
+
+SHARED int on_handle(const char *symbol, const char *routine, const void *given, enum mark mark, int index_bytes,
+                     uint64_t flops, size_t count, const uint64_t *words) {
+  if (!is_handle(given, mark)) return no_handle(symbol);
+  const struct handle *handle = given;
+  const uint64_t stream = is_default_stream(handle->stream) ? handle->default_stream : (uintptr_t)handle->stream;
+  struct call call;
+  return submit(&call, symbol, routine, (struct setting){stream, handle->on_device, index_bytes}, flops, count, words);
+}
+
+SHARED int create_handle(const char *symbol, void *place, enum mark mark) {
+  if (!place) return no_place(symbol);
+  const int status = mark == PARAMS_MARK ? SUCCESS : on_stream(symbol, "init", NULL, 0, NULL);
+  struct handle *handle = status ? NULL : malloc(sizeof *handle);
+  memcpy(place, &handle, sizeof handle);
+  if (!handle) return status ? status : refuse(symbol, ALLOC_FAILED, "the host is out of memory");
+  *handle = (struct handle){mark, .default_stream = stream_key(NULL)};
+  return SUCCESS;
+}
+
+SHARED int destroy_handle(const char *symbol, void *handle, enum mark mark) {
+  if (!is_handle(handle, mark)) return no_handle(symbol);
+  ((struct handle *)handle)->mark = 0;
+  free(handle);
+  return SUCCESS;
+}
+
+SHARED int set_stream(const char *symbol, void *handle, enum mark mark, void *stream) {
+  if (!is_handle(handle, mark)) return no_handle(symbol);
+  ((struct handle *)handle)->stream = stream;
+  return SUCCESS;
+}
+
+SHARED int get_stream(const char *symbol, const void *handle, enum mark mark, void *place) {
+  if (!is_handle(handle, mark)) return no_handle(symbol);
+  if (!place) return no_place(symbol);
+  memcpy(place, &((const struct handle *)handle)->stream, sizeof(void *));
+  return SUCCESS;
+}
+
+SHARED int answer(const char *symbol, int *place, int value) {
+  if (!place) return no_place(symbol);
+  *place = value;
+  return SUCCESS;
+}
+
+SHARED int get_property(const char *symbol, const int version[3], libraryPropertyType property, int *place) {
+  if ((unsigned)property > PATCH_LEVEL) return refuse(symbol, INVALID_VALUE, "there is no such property");
+  return answer(symbol, place, version[property]);
+}
+
+/* The precision's letter if all the types are the same one of the four, else 0. */
+SHARED char precision_of(size_t count, const cudaDataType *types) {
+  for (size_t i = 1; i < count; i++)
+    if (types[i] != types[0]) return 0;
+  return *types == CUDA_R_32F ? 's' : *types == CUDA_R_64F ? 'd' : *types == CUDA_C_32F ? 'c' : *types == CUDA_C_64F ? 'z' : 0;
+}
+
+#endif

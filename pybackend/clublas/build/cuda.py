@@ -1,0 +1,86 @@
+"""Generates cuda mode's sources, headers and Fortran modules, for the whole or for each of NVIDIA's libraries."""
+
+import re
+from functools import cache
+
+from clublas.build import cuda_fortran
+from clublas.build.cuda_functions import TRANSFERS, functions
+from clublas.build.signatures import Signature, convention, signatures
+from clublas.build.variants import Variant
+from clublas.resources import folder, render
+from clublas.spec.cuda import expand, library
+from clublas.spec.device_properties import struct_fields
+from clublas.spec.table import offered_by
+
+VERSIONS = (12, 13)
+HEADER_VERSION = 12  # 13 drops fields and changes signatures that most codes still use
+PARTS = ("cudart", "cublas", "cublasLt", "cusolver")
+USUAL = Variant("cuda")
+
+
+def _legacy_c() -> list[Signature]:
+    """The transfers have the same names beside handles, and are theirs."""
+    return [signature for signature in signatures("cublas") if signature.routine.name not in TRANSFERS]
+
+
+def _runtime_entries(version: int) -> dict[str, str]:
+    """The names that lead to Python, each with the function of cudart.c.fypp that defines it."""
+    runtime = library("cudart")
+    entries = {name: re.sub("_ptsz|_ptds", "", name) + "_entry" for name in runtime.names("aliases")}
+    entries |= {name: f"{name}_entry" for name in runtime.table["served"]}
+    special = runtime.table["defined_by"][str(version)]
+    return entries | {name: function for pattern, function in special.items() for name in expand(pattern)}
+
+
+def _render(template: str, **facts: object) -> str:
+    tables = {"library": library, "functions": functions, "expand": expand, "struct_fields": struct_fields}
+    return render("fortran_iface", f"{template}.fypp", convention=convention("handle"), **tables, **facts)
+
+
+@cache
+def _unversioned(variant: Variant) -> dict[str, str]:
+    """Most of libcublas."""
+    legacy = {"fortran": signatures("fortran"), "thunking": signatures("fortran", "thunking"), "legacy_c": _legacy_c()}
+    return {
+        "cublas_routines.c": _render("cuda/cublas_routines.c"),
+        "cublas_legacy.c": _render("cublas/cublas.c", variant=variant, **legacy),
+    }
+
+
+def sources(part: str, version: int, variant: Variant = USUAL) -> dict[str, str]:
+    """By file name. They are compiled beside `headers`."""
+    own = _render(f"cuda/{part}.c", version=version, entries=_runtime_entries(version))
+    return {f"{part}.c": own} | (_unversioned(variant) if part == "cublas" else {})
+
+
+@cache
+def headers(variant: Variant = USUAL) -> dict[str, str]:
+    """All that users include or compile, by file name."""
+    own = sorted(path.stem for path in (folder("fortran_iface") / "cuda/include").glob("*.fypp"))
+    templates = {name: f"cuda/include/{name}" for name in own} | {
+        "clublas_types.h": "clublas_types.h",
+        "fortran.h": "cublas/fortran.h",
+        "fortran_common.h": "cublas/fortran_common.h",
+        str(variant.module_source): "cublas/module.f90",
+    }
+    facts = {"variant": variant, "version": HEADER_VERSION, "fortran": signatures("fortran"), "legacy_c": _legacy_c()}
+    return {name: _render(template, **facts, f90=cuda_fortran) for name, template in templates.items()}
+
+
+def refused(part: str, version: int) -> set[str]:
+    """The exported names that only print a line and return a status."""
+    return {*library(part).names("absent"), *library(part).names("launches")}
+
+
+def offered(part: str, version: int) -> set[str]:
+    """The exported names that work."""
+    names = {function.symbol for function in functions(part)}
+    if part == "cudart":
+        of_headers = set(_runtime_entries(HEADER_VERSION))
+        return names - of_headers | {*_runtime_entries(version), *library(part).names("registrations")}
+    if part == "cublas":
+        names |= {"cublasSetKernelStream", "cublasGetVersion", *(signature.symbol for signature in _legacy_c())}
+        for routine in offered_by("fortran"):
+            names |= {f"clublas_{mode}_{routine.name}" for mode in ("device", "thunking")}
+            names |= {symbol for symbol, _ in USUAL.spellings(f"cublas_{routine.name}")}
+    return names
