@@ -33,7 +33,7 @@ enum request_options {
    Protocol 2 puts a count and that many words of context first. A reader takes missing ones as 0, and skips
    unknown ones. Only `word_count` words are ever read, so the array may grow. */
 enum context { CONTEXT_HANDLE = 1, CONTEXT_END };
-#define CONTEXT(handle) CONTEXT_END - 1, handle /* 0 is the legacy names' */
+#define CONTEXT(handle) CONTEXT_END - 1, handle /* the key of a stream; 0 is the chosen device's default one */
 
 /* With CUDA_POINTERS, and for LAPACK's names. A scalar's first word is then its address, and a function's result has
    its address after the arguments. `on_device` says where those are; `index_bytes` is the width of indices and pivots. */

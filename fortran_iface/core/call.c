@@ -47,9 +47,9 @@ static void ask_python(struct call *call) {
 
 /* Python has the words for a failure, and knows how to recover from it. */
 static void explain(struct call *call) {
-  struct call failed = {7, .request = {CLUBLAS_PROTOCOL, call->request.arrays, .routine = "failed",
-                                       .words = {0, call->reply.opencl_status, call->reply.argument}}};
-  memcpy(failed.request.words + 3, call->request.routine, sizeof call->request.routine);
+  struct call failed = {CONTEXT_END + 6, .request = {CLUBLAS_PROTOCOL, call->request.arrays, .routine = "failed",
+      .words = {CONTEXT(stream_key(&call->request)), call->reply.opencl_status, call->reply.argument}}};
+  memcpy(failed.request.words + CONTEXT_END + 2, call->request.routine, sizeof call->request.routine);
   ask_python(&failed);
   call->reply = failed.reply;
 }

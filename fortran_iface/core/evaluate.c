@@ -17,16 +17,21 @@ static int has_registers(word count) {
 }
 
 /* The last one that starts at or below `address`. */
-static const struct allocation *allocation_at(const struct shared *shared, word address) {
-  word low = 0, high = shared->allocations->count;
+static const struct allocation *allocation_at(const struct allocations *all, word address) {
+  word low = 0, high = all->count;
   while (low < high) {
     const word middle = (low + high) / 2;
-    if (shared->allocations->sorted[middle].start <= address)
+    if (all->sorted[middle].start <= address)
       low = middle + 1;
     else
       high = middle;
   }
-  return low ? shared->allocations->sorted + low - 1 : NULL;
+  return low ? all->sorted + low - 1 : NULL;
+}
+
+static const struct allocation *allocation_with(const struct allocations *all, word address, word size) {
+  const struct allocation *it = allocation_at(all, address);
+  return it && size > 0 && size <= it->usable - (address - it->start) ? it : NULL;
 }
 
 static int is_callers_buffer(const struct shared *shared, word buffer, word least) {
@@ -93,11 +98,10 @@ static enum verdict run(const struct plan *plan, size_t *index, struct shared *s
     case TO_SINGLE: *value = (union number){.single = real(a)}.half; break;
     case TO_DOUBLE: *value = bits_of((union number){.half = a}.single); break;
     case BUFFER:
-      allocation = allocation_at(shared, a);
-      if (!(fails = !allocation || b < 1 || b > allocation->usable - (a - allocation->start))) *value = allocation->buffer;
+      if (!(fails = !(allocation = allocation_with(shared->allocations, a, b)))) *value = allocation->buffer;
       break;
     case OFFSET:
-      if (!(fails = !(allocation = allocation_at(shared, a)))) *value = a - allocation->start;
+      if (!(fails = !(allocation = allocation_at(shared->allocations, a)))) *value = a - allocation->start;
       break;
     case CALLERS_BUFFER: fails = !is_callers_buffer(shared, *value = a, b); break;
     case WORKSPACE: fails = !(*value = shared->slots[b].buffer) || shared->slots[b].size < a; break;
@@ -107,6 +111,7 @@ static enum verdict run(const struct plan *plan, size_t *index, struct shared *s
       *value = match->block->address + match->block->used;
       break;
     }
+    case IS_PINNED: *value = allocation_with(shared->pinned, a, b) != NULL; break;
     case EQUAL: holds = a == b; break;
     case UNEQUAL: holds = a != b; break;
     case LESS: holds = a < b; break;
@@ -120,7 +125,7 @@ static enum verdict run(const struct plan *plan, size_t *index, struct shared *s
 }
 
 enum verdict match_plan(const struct stream *stream, const struct call *call, struct match *match) {
-  const struct plan *plan = first_plan(stream, &call->request, call->word_count);
+  const struct plan *plan = first_plan(owner_of_plans(stream), &call->request, call->word_count);
   for (size_t index = 0;;) {
     if (!plan) return NO_PLAN;
     if (!has_registers(plan->instruction_count + 1)) return FOR_PYTHON;

@@ -69,29 +69,22 @@ static int run_transfer(struct execution *run, const struct transfer *it, int re
   if (overhangs(it)) {
     struct transfer most = *it, last = *it;
     most.height--, last.height = 1;
-    last.offset += most.height * it->pitch, last.host += most.height * it->width;
+    last.offset += most.height * it->pitch, last.host += most.height * it->host_pitch;
     const int status = run_transfer(run, &most, reads);
     return status ? status : run_transfer(run, &last, reads);
   }
   struct chain chain;
   begin(run, &chain, reads);
-  if (it->height == 1 || it->pitch == it->width)
+  if (it->height == 1 || (it->pitch == it->width && it->host_pitch == it->width))
     return end(run, &chain, (reads ? cl.read : cl.write)(run->queue, it->buffer, 0, it->offset, it->width * it->height,
                                                          it->host, CHAINED(chain)));
   const size_t origin[3] = {it->offset}, start[3] = {0}, region[3] = {it->width, it->height, 1};
   return end(run, &chain, (reads ? cl.read_rectangle : cl.write_rectangle)(run->queue, it->buffer, 0, origin, start, region,
-                                                                           it->pitch, 0, it->width, 0, it->host, CHAINED(chain)));
+                                                                           it->pitch, 0, it->host_pitch, 0, it->host, CHAINED(chain)));
 }
 
-static int follow(struct execution *run, word other) {
-  struct chain chain = {1};
-  word event;
-  int status = cl.marker(other, 0, NULL, &event);
-  if (status) return status;
-  chain.awaited = &event;
-  if (!(status = cl.flush(other))) status = end(run, &chain, cl.barrier(run->queue, CHAINED(chain)));
-  cl.release_event(event);
-  return status;
+static int run_follow(struct execution *run, word other) {
+  return end(run, &(struct chain){0}, follow(run->queue, other));
 }
 
 static int is_set(const word *flag) { return __atomic_load_n(flag, __ATOMIC_ACQUIRE) != 0; }
@@ -134,7 +127,7 @@ static int run_command(struct execution *run, const word *command, struct reply 
   case COPY: return copy_cells(fields), 0;
   case STORE: return store(fields), 0;
   case ON_QUEUE: return run->queue = run->stream->shared->queues[command[2]], 0;
-  case FOLLOW: return follow(run, run->stream->shared->queues[command[2]]);
+  case FOLLOW: return run_follow(run, run->stream->shared->queues[command[2]]);
   case WAIT: return run_wait(run, (const word *)command[2]);
   case REPLY: return answer(fields, reply), 0;
   }
@@ -174,7 +167,7 @@ static int conclude(struct execution *run) {
 }
 
 int execute(struct execution *run, const word *commands, size_t word_count, struct reply *reply) {
-  int status = 0;
+  int status = take_turn(run->stream);
   run->queue = run->stream->shared->queues[0];
   for (const word *command = commands; command < commands + word_count && !status; command += command[1])
     status = run_command(run, command, reply);

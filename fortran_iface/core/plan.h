@@ -1,11 +1,11 @@
-/* The format of plans, and of the state that a stream shares with Python. Version 1 is frozen: a later one only adds.
+/* The format of plans, and of the state that a stream shares with Python. A version is frozen: a later one only adds.
    Python's side is planning/encoding.py, runtime/commands.py and runtime/core.py.
 
    A plan is words: three counts, then its instructions, its commands, and the patches that fill the commands in. */
 #pragma once
 #include "opencl.h"
 
-enum { PLAN_VERSION = 1 };
+enum { PLAN_VERSION = 2 };
 
 /* Instruction i sets register i. `a` is a register; so is `b`, unless the operation has IMMEDIATE added. */
 struct instruction {
@@ -28,6 +28,7 @@ enum operation {
   PINNED,        /* the address of a bytes of pinned memory, whose first word is 0; at most one in a plan */
   /* Guards. If one fails, the plans that differ from this one first at that guard are tried. */
   EQUAL, UNEQUAL, LESS, AT_LEAST,
+  IS_PINNED,     /* version 2: 1 if the program's own pinned memory has b bytes at host address a, else 0 */
   IMMEDIATE = 64,
 };
 
@@ -55,9 +56,9 @@ struct append {
 enum { LIST_BUFFERS = 8, LIST_WORDS = 512 };
 enum one_group { NEVER, IF_NEEDED, ALWAYS }; /* whether a list with this entry runs as a single work-group */
 
-/* WRITE and READ: between a buffer and packed lines in pinned memory. */
+/* WRITE and READ: between a buffer and lines in pinned memory, which version 1 takes to be packed. */
 struct transfer {
-  word buffer, offset, pitch, width, height, host;
+  word buffer, offset, pitch, width, height, host, host_pitch;
 };
 
 /* Between host arrays of `size`-byte elements: the cells (i, j) with -ku <= i - j <= kl. Pitches count bytes. */
@@ -97,4 +98,9 @@ struct shared {
   struct block { /* of pinned memory; queued commands may still read the first `used` bytes */
     word address, size, used, is_taken;
   } blocks[BLOCKS];
+  /* Version 2. A stream that a program has made shares the plans of its leader, the default stream of its device. */
+  const struct shared *leader;
+  word takes_turns; /* with the leader: each one's commands wait for the other's earlier ones */
+  word turns;       /* that it has taken: if this is unchanged, nothing has been queued */
+  const struct allocations *pinned;
 };

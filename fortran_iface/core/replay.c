@@ -23,8 +23,7 @@ static int events_are_sound(const struct queueing *queueing, word context) {
 
 static struct stream *stream_of(const struct call *call) {
   const struct request *request = &call->request;
-  if (request->arrays != OPENCL_BUFFERS)
-    return find_stream(request->protocol > 1 && request->words[0] >= CONTEXT_HANDLE ? request->words[CONTEXT_HANDLE] : 0);
+  if (request->arrays != OPENCL_BUFFERS) return find_stream(stream_key(request));
   const struct queueing *queueing = queueing_of(call);
   if (!queueing || !queueing->queue_count || !queueing->queues || !queueing->queues[0]) return NULL;
   struct stream *stream = find_stream(queueing->queues[0]);

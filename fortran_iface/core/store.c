@@ -77,7 +77,8 @@ static void make_room(size_t size) {
 }
 
 static int has_guard_at(const struct plan *plan, size_t index) {
-  return index < (size_t)plan->instruction_count && plan->instructions[index].operation % IMMEDIATE >= EQUAL;
+  const word operation = index < (size_t)plan->instruction_count ? plan->instructions[index].operation % IMMEDIATE : CONSTANT;
+  return EQUAL <= operation && operation <= AT_LEAST;
 }
 
 /* Fails if the tree has this plan already. */

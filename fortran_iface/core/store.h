@@ -19,7 +19,7 @@ static inline const struct patch *patches_of(const struct plan *plan) {
   return (const struct patch *)(commands_of(plan) + plan->word_count);
 }
 
-/* `owner` is a stream. The caller holds the lock. */
+/* `owner` is a stream's owner_of_plans. The caller holds the lock. */
 const struct plan *first_plan(const void *owner, const struct request *request, size_t word_count);
 void store_plan(const void *owner, const struct request *request, size_t word_count, const word *words, size_t size);
 void forget_plans(const void *owner);

@@ -48,6 +48,38 @@ int send_list(struct stream *stream) {
   return status;
 }
 
+int follow(word queue, word other) {
+  word event;
+  int status = cl.marker(other, 0, NULL, &event);
+  if (status) return status;
+  if (!(status = cl.flush(other))) status = cl.barrier(queue, 1, &event, NULL);
+  cl.release_event(event);
+  return status;
+}
+
+static int catch_up(struct stream *stream, struct stream *other) {
+  const int status = send_list(other);
+  return status ? status : follow(stream->shared->queues[0], other->shared->queues[0]);
+}
+
+static int takes_turns_with(const struct stream *stream, const struct stream *leader) {
+  return stream->shared->takes_turns && stream->shared->leader == leader->shared;
+}
+
+int take_turn(struct stream *stream) {
+  int status = 0;
+  stream->shared->turns++;
+  for (struct stream *other = streams; other && !status; other = other->next)
+    if (takes_turns_with(other, stream)) {
+      if (other->is_ahead) status = catch_up(stream, other);
+      other->is_ahead = 0, other->is_behind = 1;
+    } else if (takes_turns_with(stream, other)) {
+      if (stream->is_behind) status = catch_up(stream, other);
+      stream->is_ahead = 1, stream->is_behind = 0;
+    }
+  return status;
+}
+
 static void end_period(void) {
   if (period % 2) period++;
   is_overdue = 0;
@@ -99,7 +131,7 @@ static void *keep_time(void *unused) {
 struct stream *open_stream(word key, struct shared *shared) {
   if (!has_timer && !shared->is_borrowed) has_timer = !sem_init(&wake, 0, 0) && !start_thread(NULL, keep_time, NULL);
   struct stream *stream = malloc(sizeof *stream);
-  if (stream) *stream = (struct stream){key, shared, streams}, streams = stream;
+  if (stream) *stream = (struct stream){key, shared, streams, .is_behind = 1}, streams = stream;
   return stream;
 }
 

@@ -14,13 +14,28 @@ class Status(IntEnum):
     MAPPING_ERROR = 11
     EXECUTION_FAILED = 13
     INTERNAL_ERROR = 14
+    NOT_SUPPORTED = 15
+
+
+class CudaError(IntEnum):
+    """Those of the CUDA runtime that the backend gives."""
+
+    INVALID_VALUE = 1
+    INVALID_PITCH_VALUE = 12
+    INVALID_MEMCPY_DIRECTION = 21
+    INVALID_DEVICE = 101
+    INVALID_RESOURCE_HANDLE = 400
+    NOT_READY = 600
+    HOST_MEMORY_ALREADY_REGISTERED = 712
+    HOST_MEMORY_NOT_REGISTERED = 713
 
 
 class Failure(Exception):
     """A call cannot be carried out. The message names the cause and the remedy.
 
     `argument` is the position of the argument at fault; `short` says that its memory is too small.
-    `code` is an OpenCL status, for the interfaces that return those. `touched` says that a host array may have changed.
+    `code` is an OpenCL status or a CudaError, for the interfaces that return those.
+    `touched` says that a host array may have changed.
     """
 
     touched = False
@@ -35,3 +50,8 @@ class SetupError(Failure):
 
     def __init__(self, message: str) -> None:
         super().__init__(Status.NOT_INITIALIZED, message)
+
+
+def refusal(code: int, message: str) -> Failure:
+    """Of an illegal argument, by an interface that has its own codes."""
+    return Failure(Status.INVALID_VALUE, message, code=code)

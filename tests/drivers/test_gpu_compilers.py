@@ -43,7 +43,7 @@ def sources(kind, p):
 
     def note(template, precision, variables):
         found[device.source(template, precision, variables)] = template
-        return Kernel(None, template, variables["threads"])
+        return Kernel(None, template, variables["threads"], (precision, variables))
 
     device.uses_ptx, device.is_pocl_cpu, device.units, device.argument_bytes = kind == "sm_90", False, 132, 4352
     device.has_fp64, device._kernels, device._build, stream.run = True, {}, note, lambda commands: None
@@ -69,6 +69,9 @@ def sources(kind, p):
             blas(p + "gemm", *gemm(make, trans, "N", 2, 2, k, *make.numbers(2)))
         precision = PRECISIONS[p]
         device.kernel("rotations", precision.real, "map", operation="rotmg", threads=1)
+        for fills in True, False:
+            device.kernel("bytes", PRECISIONS["s"], "map", unit="uint4", fills=fills)
+        device.with_places(device.kernel("matvec_direct", precision, "matvec_direct"), (1 + precision.is_complex, 0))
         device.kernel("peak", precision.real, "map", tensor=kind == "sm_90")
     return found
 

@@ -56,7 +56,7 @@ class Narrow(Addresses):
     def take(self, size):
         start = self.place(size, is_narrow=True)
         assert NARROW.start <= start <= NARROW.stop - size and not any(
-            other.start < start + size and start < other.end for other in self._live
+            other.start < start + size and start < other.end for other in self.live
         )
         self.add(Allocation(start, size, size, start + size, type("Buffer", (), {"int_ptr": 1})))
         return start

@@ -32,7 +32,7 @@ def routine(monkeypatch):
     """Makes a planner the routine `trial`, and returns a function that calls it through the core."""
 
     def install(planner):
-        handler = dispatch.Handler(lambda request: perform(legacy, request, planner))
+        handler = dispatch.Handler(lambda handle, request: perform(handle, request, planner))
         monkeypatch.setitem(dispatch.OWN, "trial", handler)
         dispatch._handler.cache_clear()
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from clublas.errors import Failure, Status
+from clublas.errors import Failure, Status, refusal
 from clublas.frontends import protocol
 from clublas.frontends.decode import Operand, host_numbers
 from clublas.frontends.perform import perform
@@ -68,10 +68,10 @@ def on_callers_queue(request: Request, blocks: bool = False) -> Iterator[Stream]
     """Commands in here follow the request's wait list, and end in its events."""
     queue_count, queues, wait_count, waits, events = request.words[QUEUEING_WORDS]
     if not queue_count:
-        raise borrowed.refusal(borrowed.INVALID_VALUE, "no queue")
+        raise refusal(borrowed.INVALID_VALUE, "no queue")
     queue = queues and ctypes.c_void_p.from_address(queues).value
     if not queue:
-        raise borrowed.refusal(borrowed.INVALID_QUEUE, "a null queue")
+        raise refusal(borrowed.INVALID_QUEUE, "a null queue")
     stream = borrowed.stream_on(queue)
     awaited = (host_numbers(waits, "uint64", wait_count).tolist() if waits else [0]) if wait_count else []
     slots = range(events, events + 8 * queue_count, 8) if events else ()  # the first queue does all of the work

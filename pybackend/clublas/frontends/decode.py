@@ -40,7 +40,7 @@ class Operand(NamedTuple):
         return self.handle + self.span * self.view.precision.size
 
     def packing(self) -> staging.Packing:
-        if self.argument.storage in ("packed", "adjacent"):
+        if self.argument.storage not in ("full", "band", "vector") or self.view.batch > 1:
             return staging.packed_run(self.view, self.handle, self.span)
         packers = {"full": staging.packed_matrix, "band": staging.packed_band, "vector": staging.packed_vector}
         return packers[self.argument.storage](self.view, self.handle)
@@ -68,14 +68,13 @@ class Decoder:
         self.routine, self.head = routine, head
         self.is_row_major = head.layout == "R"
         self.is_strict = head.arrays == Arrays.BUFFERS  # clBLAS and CLBlast refuse empty sizes and zero increments
-        self.has_scalars_by_address = head.arrays == Arrays.CUDA_POINTERS
+        self.is_on_handle = head.arrays == Arrays.CUDA_POINTERS  # so scalars come by address, and strides have any sign
         self.is_listed = "alphas" in routine
         self.arrays = [argument for argument in routine.arguments if argument.kind == "array"]
         self._starts, start = [], 0  # each argument's first word
         for argument in routine.arguments:
             self._starts.append((argument, start))
             start += 2 if argument.kind in ("scalar", "array", "small") else 1
-        self.word_count = start
         checked = [argument for argument in routine.arguments if routine.level and argument.is_checked]
         self._checks = [(argument, check) for argument in checked if (check := self._check_for(argument))]
 
@@ -99,6 +98,8 @@ class Decoder:
             return lambda value, values: None if value >= (ld := self._least_ld(array, values)) else f"at least {ld}"
         if kind == "stride":
             is_output = self.routine[argument.name[6:]].intent != "in"
+            if self.is_on_handle:
+                return lambda value, values: None if value or not is_output or values["batch"] <= 1 else "non-zero"
             return lambda value, values: None if value >= int(is_output and values["batch"] > 1) else "positive"
         return None
 
@@ -111,6 +112,10 @@ class Decoder:
         kinds = ("size", "leading", "increment")
         return any(argument.kind in kinds and not -(1 << 31) <= words[at] < 1 << 31 for argument, at in self._starts)
 
+    def word(self, words: Sequence[int], name: str) -> int:
+        """The first of an argument's, unchecked."""
+        return next(words[at] for argument, at in self._starts if argument.name == name)
+
     def values(self, words: Sequence[int]) -> Values:
         """The arguments by name. The first illegal one is refused, as netlib's routines do."""
         values: Values = {}
@@ -118,7 +123,7 @@ class Decoder:
             name, kind, word = argument.name, argument.kind, words[at]
             if kind == "option":
                 values[name] = LETTERS[fixed(word & 0xFF)]
-            elif kind == "scalar" and not self.has_scalars_by_address:
+            elif kind == "scalar" and not self.is_on_handle:
                 values[name] = Scalar(argument.precision, word, words[at + 1] if argument.precision.is_complex else 0)
             else:
                 values[name] = word
@@ -152,10 +157,13 @@ class Decoder:
                 raise Failure(Status.INVALID_VALUE, f"the offsets of {name} are a null pointer")
             offset, offsets = 0, host_numbers(offset, "uint64", batch)
             span += int(offsets.max())
+        handle, reach = values[name], (batch - 1) * stride
+        if self.is_on_handle and stride < 0:  # the last member has the lowest address
+            handle, place, reach = handle + reach * precision.size, (place[0] - reach, *place[1:]), -reach
         view = tuple.__new__(View, (*place, stride, precision, plan, None, batch, offsets))
         is_overwritten = values.get("beta") == 0 and not self.routine.result
         is_read = array.intent == "in" or (array.intent == "inout" and not is_overwritten)
-        return Operand(array, view, span and batch and span + (batch - 1) * stride, values[name], offset, is_read)
+        return Operand(array, view, span and batch and span + reach, handle, offset, is_read)
 
     def _matrix(self, array: Argument, values: Values) -> tuple[tuple[int, ...], int]:
         """The first ten fields of its view, and its span. A row-major matrix is its transpose stored by columns."""

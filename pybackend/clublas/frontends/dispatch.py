@@ -11,6 +11,9 @@ from typing import NamedTuple
 
 from clublas.errors import Failure, SetupError, Status
 from clublas.frontends import callers_queue, clblas_helpers, helpers, protocol
+from clublas.frontends.cuda import functions
+from clublas.frontends.cuda import routines as on_handles
+from clublas.frontends.cuda.operands import UnifiedPointers
 from clublas.frontends.decode import Decoder
 from clublas.frontends.device_pointers import DevicePointers
 from clublas.frontends.host_arrays import HostArrays
@@ -18,10 +21,10 @@ from clublas.frontends.perform import perform
 from clublas.frontends.protocol import HEAD, Arrays, Head, Request
 from clublas.frontends.routine import Call
 from clublas.planning.plan import Plan
-from clublas.runtime import borrowed, core
+from clublas.runtime import borrowed, core, peers
 from clublas.runtime.commands import Kind
 from clublas.runtime.faults import DriverError, Fault, earlier_fault, explained
-from clublas.runtime.handle import legacy
+from clublas.runtime.handle import Handle, legacy
 from clublas.spec.clblas_helpers import helpers_of_clblas
 from clublas.spec.table import routines
 
@@ -36,12 +39,12 @@ TOO_LATE = (
 
 
 class Handler(NamedTuple):
-    serve: Callable[[Request], bytes]
+    serve: Callable[[Handle, Request], bytes]
     minds_faults: bool = False  # whether a fault that nobody has reported yet stops it
     decoder: Decoder | None = None
 
 
-def _attach(request: Request) -> bytes:
+def _attach(handle: Handle, request: Request) -> bytes:
     plan_version, *services = request.arguments
     core.attach(plan_version, services)
     if legacy.started:  # as the benchmark's is
@@ -49,27 +52,26 @@ def _attach(request: Request) -> bytes:
     return protocol.success(flags=0)
 
 
-def _driver_failure(error: Fault | DriverError, routine: bytes) -> Failure:
+def _driver_failure(handle: Handle, error: Fault | DriverError, routine: bytes) -> Failure:
     in_transfer = routine.rstrip(b"\0").decode() in helpers.TRANSFERS
     try:
         if in_transfer:  # a driver also refuses a copy because an earlier kernel has failed
-            legacy.stream.finish()
+            handle.stream.finish()
     except Fault as earlier:
         error = earlier
     return explained(error, in_transfer)
 
 
-def _failed(request: Request) -> bytes:
+def _failed(handle: Handle, request: Request) -> bytes:
     """A command failed while the core replayed a plan."""
     code, kind, *name = request.arguments
-    if legacy.started and HEAD.unpack_from(request.raw)[1] != Arrays.BUFFERS:
-        legacy.stream.shared.fault = 0
-    raise _driver_failure(Fault(code, Kind(kind)), struct.pack("4q", *name))
+    if handle.started and HEAD.unpack_from(request.raw)[1] != Arrays.BUFFERS:
+        handle.stream.shared.fault = 0
+    raise _driver_failure(handle, Fault(code, Kind(kind)), struct.pack("4q", *name))
 
 
-def _at_exit(request: Request | None = None) -> bytes:
-    if legacy.started:
-        legacy.stream.finish()
+def _at_exit(handle: Handle, request: Request) -> bytes:
+    peers.finish(peers.streams())
     return protocol.DONE
 
 
@@ -78,10 +80,10 @@ def _before_python_ends(process: int = os.getpid()) -> None:
     """Only a Python that is the program's own gets here. A core that has attached does this itself."""
     if os.getpid() == process and not core.services:
         with suppress(Fault):
-            _at_exit()
+            peers.finish(peers.streams())
 
 
-def _release_contexts(request: Request) -> bytes:
+def _release_contexts(handle: Handle, request: Request) -> bytes:
     borrowed.release_all()
     return protocol.success(flags=0)
 
@@ -95,8 +97,10 @@ OWN = {
 
 
 def _on_own_device(call: Call, arrays: Arrays, plan: Plan, words: Sequence[int]) -> None:
-    is_on_host = arrays >= Arrays.THUNKED
-    space = HostArrays(plan, call.routine.level, arrays == Arrays.THUNKED) if is_on_host else DevicePointers(plan)
+    if arrays >= Arrays.THUNKED:
+        space: DevicePointers = HostArrays(plan, call.routine.level, arrays == Arrays.THUNKED)
+    else:
+        space = UnifiedPointers(plan) if arrays == Arrays.ADDRESSES else DevicePointers(plan)
     call.run(call.decoder.values(words), space)
 
 
@@ -107,7 +111,9 @@ def _handler(head_bytes: bytes) -> Handler:
     if name in OWN:
         return OWN[name]
     if name.startswith("clblas") and name in helpers_of_clblas():
-        return Handler(partial(clblas_helpers.serve, helpers_of_clblas()[name]))
+        return Handler(lambda _, request: clblas_helpers.serve(helpers_of_clblas()[name], request))
+    if arrays == Arrays.CUDA_POINTERS and version <= protocol.PROTOCOL and (function := functions.named(name)):
+        return Handler(function, minds_faults=True)
     if version > protocol.PROTOCOL or name not in routines():
         raise SetupError("the libraries are newer than the installed package; upgrade clublas, or run `clublas flags`")
     head, routine = Head(Arrays(arrays), chr(layout), name), routines()[name]
@@ -115,18 +121,20 @@ def _handler(head_bytes: bytes) -> Handler:
         raise Failure(Status.INVALID_VALUE, "the layout is neither row-major nor column-major")
     if routine.level == 0:
         decoder = Decoder(routine, head)
-        return Handler(partial(getattr(helpers, name), legacy, decoder), name not in OPTIONAL, decoder)
+        return Handler(partial(getattr(helpers, name), decoder), name not in OPTIONAL, decoder)
     call = Call(routine, head)
     if arrays == Arrays.BUFFERS:
-        return Handler(partial(callers_queue.serve, call))
-    return Handler(partial(perform, legacy, planner=partial(_on_own_device, call, head.arrays)), True, call.decoder)
+        return Handler(lambda _, request: callers_queue.serve(call, request))
+    if arrays == Arrays.CUDA_POINTERS:
+        return Handler(partial(on_handles.serve, call), minds_faults=True)
+    return Handler(partial(perform, planner=partial(_on_own_device, call, head.arrays)), True, call.decoder)
 
 
-def _explain(error: BaseException, name: bytes) -> Failure:
+def _explain(handle: Handle, error: BaseException, name: bytes) -> Failure:
     if isinstance(error, Failure):
         return error
     if isinstance(error, Fault | DriverError):
-        return _driver_failure(error, name)
+        return _driver_failure(handle, error, name)
     if isinstance(error, MemoryError):
         return Failure(Status.ALLOC_FAILED, "out of host memory; free some")
     return Failure(Status.INTERNAL_ERROR, f"internal error ({type(error).__name__}: {error}); please report it")
@@ -140,20 +148,21 @@ def _let_go(error: BaseException | None) -> None:
 
 
 def serve(raw: bytes) -> bytes:
-    handler = None
+    handler, handle = None, legacy
     try:
         request, handler = Request.parse(raw), _handler(raw[: HEAD.size])
         core.compiler_is_gone = bool(request.options & protocol.COMPILER_GONE)
-        if handler.minds_faults and legacy.started and (code := legacy.stream.shared.fault):
-            legacy.stream.shared.fault = 0
+        handle = peers.handle_of(request.stream_key)
+        if handler.minds_faults and handle.started and (code := handle.stream.shared.fault):
+            handle.stream.shared.fault = 0
             raise earlier_fault(code)
-        return handler.serve(request)
+        return handler.serve(handle, request)
     except BaseException as error:
         _, arrays, _, _, name = HEAD.unpack_from(raw)
         _let_go(error)
-        failure = _explain(error, name)
+        failure = _explain(handle, error, name)
         failure.touched = vars(error).get("touched", False)
-        if legacy.started and failure.status == Status.EXECUTION_FAILED and arrays != Arrays.BUFFERS:
-            legacy.stream.workspace.clear()  # a kernel that failed midway may have left a counter above zero
+        if handle.started and failure.status == Status.EXECUTION_FAILED and arrays != Arrays.BUFFERS:
+            handle.stream.workspace.clear()  # a kernel that failed midway may have left a counter above zero
         has_wide_integer = handler and handler.decoder and handler.decoder.has_wide_integer(request.arguments)
         return protocol.failure(failure, WIDTH_HINT if has_wide_integer else TOO_LATE * core.compiler_is_gone)

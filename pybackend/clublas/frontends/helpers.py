@@ -6,6 +6,8 @@ from functools import partial
 
 from clublas.errors import Failure, Status
 from clublas.frontends import protocol
+from clublas.frontends.cuda import copies
+from clublas.frontends.cuda.operands import is_in_host_range
 from clublas.frontends.decode import Decoder, Values, illegal
 from clublas.frontends.device_pointers import resolve
 from clublas.frontends.perform import perform
@@ -14,9 +16,11 @@ from clublas.integers import greater, rounded
 from clublas.planning.plan import Plan
 from clublas.planning.staging import Cells
 from clublas.planning.transfers import transfer
+from clublas.runtime import host_memory, peers
 from clublas.runtime.addresses import Addresses, Allocation, is_wide
 from clublas.runtime.handle import Handle
 from clublas.runtime.memory import GRAIN
+from clublas.runtime.stream import Stream
 from clublas.spec.table import Routine
 
 TRANSFERS = ("set_vector", "get_vector", "set_matrix", "get_matrix")
@@ -28,14 +32,14 @@ def _require(routine: Routine, values: Values, **least: int) -> None:
             raise illegal(argument, values[argument.name], f"at least {least[argument.name]}")
 
 
-def init(handle: Handle, decoder: Decoder, request: Request) -> bytes:
+def init(decoder: Decoder, handle: Handle, request: Request) -> bytes:
     def start(plan: Plan, words: Sequence[int]) -> None:
         _ = plan.stream
 
     return perform(handle, request, start)
 
 
-def shutdown(handle: Handle, decoder: Decoder, request: Request) -> bytes:
+def shutdown(decoder: Decoder, handle: Handle, request: Request) -> bytes:
     """Allocations and kernels stay, and so does spare memory that is cheap to keep: some programs call this often."""
     if handle.started is None:
         return protocol.success(flags=0)
@@ -46,10 +50,14 @@ def shutdown(handle: Handle, decoder: Decoder, request: Request) -> bytes:
     return protocol.DONE
 
 
-def alloc(handle: Handle, decoder: Decoder, request: Request) -> bytes:
+def alloc(decoder: Decoder, handle: Handle, request: Request) -> bytes:
     values = decoder.values(request.arguments)
     _require(decoder.routine, values, n=1, elemsize=1)
-    stream, size = handle.stream, values["n"] * values["elemsize"]
+    start = allocate(handle.stream, values["n"] * values["elemsize"], decoder.head.arrays == Arrays.NARROW_ADDRESSES)
+    return protocol.success(struct.pack("q", start))
+
+
+def allocate(stream: Stream, size: int, is_narrow: bool = False) -> int:
     device, whole = stream.device, rounded(size, GRAIN)
     try:
         buffer = device.memory.allocate(whole, stream.queues[-1])
@@ -59,21 +67,32 @@ def alloc(handle: Handle, decoder: Decoder, request: Request) -> bytes:
         stream.settle()  # buffers linger until the kernels that use them are done
         buffer = device.memory.allocate(whole, stream.queues[-1], exactly=True)
     try:
-        start = device.addresses.place(whole, decoder.head.arrays == Arrays.NARROW_ADDRESSES)
+        start = device.addresses.place(whole, is_narrow)
     except Failure:
         device.memory.release(buffer)
         raise
     device.addresses.add(Allocation(start, size, size if device.checks else whole, start + whole, buffer))
-    return protocol.success(struct.pack("q", start))
+    return start
 
 
-def free(handle: Handle, decoder: Decoder, request: Request) -> bytes:
+def free(decoder: Decoder, handle: Handle, request: Request) -> bytes:
     address = decoder.values(request.arguments)["device"]
     if not address:
         return protocol.success(flags=0)
-    allocation = (handle.stream.device.addresses if handle.started else Addresses()).remove(address)
-    handle.stream.device.memory.release(allocation.buffer)
+    release(handle, address)
     return protocol.DONE
+
+
+def release(handle: Handle, address: int) -> None:
+    """CUDA's free waits for the device. That shows only beside other streams, or in memory that the host can read."""
+    stream = peers.owner_of(address) or handle.started
+    allocation = (stream.device.addresses if stream else Addresses()).remove(address)
+    assert stream
+    try:
+        if len(streams := peers.streams(stream.device)) > 1 or host_memory.pinned.live:
+            peers.finish(streams)
+    finally:
+        stream.device.memory.release(allocation.buffer)
 
 
 def _shape(routine: Routine, values: Values) -> tuple[int, int, int, int]:
@@ -98,13 +117,17 @@ def _plan_transfer(decoder: Decoder, plan: Plan, words: Sequence[int]) -> None:
     address = values[host_argument.name]
     if not address:
         raise illegal(host_argument, "null", "a host array")
+    if decoder.head.arrays == Arrays.ADDRESSES and is_in_host_range(plan, values["device"]):
+        ends = copies.End(values["device"], device_ld * size), copies.End(address, host_ld * size)
+        copies.copy(plan, *(ends if upload else (ends[1], ends[0])), copies.Shape(size, rows, cols))
+        return
     buffer, offset = resolve(plan, "the device array", values["device"], ((cols - 1) * device_ld + rows) * size)
     if is_wide(address):
         raise Failure(Status.MAPPING_ERROR, "the host array is a device pointer; check the order of the arguments")
     transfer(plan, Cells.whole(address, host_ld * size, size, rows, cols), buffer, offset, device_ld * size, upload)
 
 
-def set_vector(handle: Handle, decoder: Decoder, request: Request) -> bytes:
+def set_vector(decoder: Decoder, handle: Handle, request: Request) -> bytes:
     return perform(handle, request, partial(_plan_transfer, decoder))
 
 

@@ -1,7 +1,8 @@
 """Plans a request, runs the plan, and gives it to the core if that asked for one."""
 
 import ctypes
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 
 from clublas.frontends import protocol
 from clublas.frontends.protocol import Request
@@ -10,6 +11,7 @@ from clublas.planning.plan import Declined, Plan
 from clublas.planning.symbolic import Trace, value_of
 from clublas.runtime.device import DoesNotBuild
 from clublas.runtime.handle import Handle
+from clublas.runtime.stream import Stream
 
 Planner = Callable[[Plan, Sequence[int]], None]  # gets the words of the arguments
 
@@ -17,7 +19,9 @@ Planner = Callable[[Plan, Sequence[int]], None]  # gets the words of the argumen
 def _carry_out(plan: Plan, request: Request, planner: Planner) -> bytes:
     trace = plan.trace
     try:
-        planner(plan, (trace.words if trace else request.words)[request.first_argument :])
+        words = trace.words if trace else request.words
+        plan.context = words[1 : request.first_argument]
+        planner(plan, words[request.first_argument :])
         flags = protocol.DRIVER_LOADED * plan.uses_device
         encoded = trace and encoding.encoded(trace, plan.commands, plan.needs, (flags, plan.bytes_moved, *plan.result))
         plan.run()
@@ -32,6 +36,15 @@ def _carry_out(plan: Plan, request: Request, planner: Planner) -> bytes:
     if encoded:
         plan.stream.store(request.raw, len(request.words), encoded)
     return protocol.success(result, value_of(plan.bytes_moved), flags)
+
+
+@contextmanager
+def at_once(stream: Stream) -> Iterator[Plan]:
+    """A plan of its own for a step that a call must wait for."""
+    with closing(Plan(Handle(stream))) as plan:
+        yield plan
+        plan.run()
+        plan.conclude(must_finish=True)
 
 
 def _attempt(handle: Handle, request: Request, planner: Planner) -> bytes:

@@ -45,6 +45,10 @@ class Request(NamedTuple):
         return Request(raw, options, words, 1 + words[0] if protocol > 1 and words else 0)
 
     @property
+    def stream_key(self) -> int:
+        return self.words[1] if self.first_argument > 1 else 0
+
+    @property
     def arguments(self) -> list[int]:
         return self.words[self.first_argument :]
 

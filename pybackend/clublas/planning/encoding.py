@@ -20,7 +20,7 @@ def _fields(command: Command) -> tuple[Kind, Sequence[Any]]:
             head = kernel.handle.int_ptr, kernel.threads, capacity, groups, one_group, n, len(vectors)
             return Kind.APPEND, (*head, *chain.from_iterable(vectors), *words)
         case Transfer():
-            return Kind.WRITE if command.is_upload else Kind.READ, command[1:]
+            return Kind.WRITE if command.is_upload else Kind.READ, (*command[1:-2], command.host_pitch or command.width)
     return PLAIN[type(command)], command
 
 

@@ -8,7 +8,7 @@ from typing import Any, cast
 from clublas.integers import greater
 from clublas.planning.symbolic import Op, Symbol, Trace, value_of
 from clublas.precision import Precision, record
-from clublas.runtime import core
+from clublas.runtime import core, host_memory
 from clublas.runtime.commands import Command, Follow, Kernel, Launch, OnQueue, Slot, Store
 from clublas.runtime.device import Device
 from clublas.runtime.faults import Fault
@@ -41,6 +41,7 @@ class Plan:
 
     def __init__(self, handle: Handle, trace: Trace | None = None) -> None:
         self.handle, self.trace = handle, trace
+        self.context: Sequence[int] = ()  # the request's (fortran_iface/call.h)
         self.commands: list[Command] = []
         self.needs: dict[int, int] = {}  # bytes, by slot of the workspace
         self.choices: dict[Any, Any] = {}  # that launchers have made, for a recursion that meets one shape many times
@@ -81,6 +82,14 @@ class Plan:
         value = (ctypes.c_int64 if size == 8 else ctypes.c_uint32).from_address(value_of(address)).value
         loaded: int = self.found(Op.LOAD, address, size, value)
         return loaded
+
+    def is_pinned(self, address: int, size: int) -> bool:
+        """Whether these bytes are in pinned memory of the program's own."""
+        if not core.services or core.services.plan_version == 1:
+            return False
+        found = host_memory.pinned.find(value_of(address))
+        is_inside = found is not None and value_of(address + size) <= found.end
+        return bool(self.found(Op.IS_PINNED, address, size, int(is_inside)))
 
     def slot(self, index: int, size: int) -> Slot:
         self.needs[index] = greater(self.needs[index], size) if index in self.needs else size

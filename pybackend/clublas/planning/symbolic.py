@@ -44,6 +44,7 @@ class Op(IntEnum):
     UNEQUAL = 26
     LESS = 27
     AT_LEAST = 28
+    IS_PINNED = 29
 
 
 def value_of(number: Any) -> Any:

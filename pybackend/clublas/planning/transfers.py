@@ -23,10 +23,17 @@ def _list_type(plan: Plan, cells: Cells, offset: int) -> Precision | None:
     return precision if fits else None
 
 
-def transfer(plan: Plan, cells: Cells, buffer: Any, offset: int, pitch: int, upload: bool) -> None:
-    """A small upload returns once its data is in pinned memory."""
+def transfer(
+    plan: Plan, cells: Cells, buffer: Any, offset: int, pitch: int, upload: bool, is_async: bool = False
+) -> None:
+    """A small upload returns once its data is in pinned memory. `is_async` matters only if it is there already."""
     width = cells.rows * cells.size
     total = width * cells.cols
+    if plan.is_pinned(cells.address, (cells.cols - 1) * cells.pitch + width):
+        plan.commands.append(Transfer(upload, buffer, offset, pitch, width, cells.cols, *cells[:2], is_async))
+        plan.commands += [] if is_async else [Wait()]
+        plan.bytes_moved = total
+        return
     if total > plan.device.transfer["small"]:
         plan.decline()
         plan.stream.finish()

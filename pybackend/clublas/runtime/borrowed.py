@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 import pyopencl as cl
 
 from clublas import settings
-from clublas.errors import Failure, Status
+from clublas.errors import Failure, Status, refusal
 from clublas.runtime import core
 from clublas.runtime.device import Device
 from clublas.runtime.stream import Stream
@@ -21,10 +21,6 @@ INVALID_VALUE, INVALID_QUEUE = cl.status_code.INVALID_VALUE, cl.status_code.INVA
 _retain_event = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(core.opencl_function("clRetainEvent"))
 _devices: WeakValueDictionary[tuple[int, int], Device] = WeakValueDictionary()  # each lives as long as its streams
 _streams: OrderedDict[int, Stream] = OrderedDict()
-
-
-def refusal(code: int, what: str) -> Failure:
-    return Failure(Status.INVALID_VALUE, what, code=code)
 
 
 def stream_on(handle: int) -> Stream:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import pyopencl as cl
 
-from clublas.runtime import borrowed, core
+from clublas.errors import refusal
+from clublas.runtime import core
 from clublas.runtime.commands import Kind
 from clublas.runtime.faults import Fault
 from clublas.runtime.stream import Stream
@@ -49,9 +50,9 @@ class Lines(NamedTuple):
 
 def new_buffer(context: int, size: int) -> cl.Buffer:
     if not context:
-        raise borrowed.refusal(cl.status_code.INVALID_CONTEXT, "a null context")
+        raise refusal(cl.status_code.INVALID_CONTEXT, "a null context")
     if not size:
-        raise borrowed.refusal(cl.status_code.INVALID_BUFFER_SIZE, "an empty matrix")
+        raise refusal(cl.status_code.INVALID_BUFFER_SIZE, "an empty matrix")
     return cl.Buffer(cl.Context.from_int_ptr(context), cl.mem_flags.READ_WRITE, size)
 
 
@@ -95,7 +96,7 @@ def copy(stream: Stream, source: cl.Buffer, taken: Lines, target: cl.Buffer, giv
         stream.note(cl.enqueue_copy(stream.queue, target, source, wait_for=stream.wait_for, **place))
     except cl.Error as error:
         if error.code in (cl.status_code.MEM_COPY_OVERLAP, cl.status_code.INVALID_VALUE):
-            raise borrowed.refusal(error.code, "blocks of one buffer that OpenCL cannot copy between") from error
+            raise refusal(error.code, "blocks of one buffer that OpenCL cannot copy between") from error
         raise
 
 

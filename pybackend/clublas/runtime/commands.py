@@ -87,7 +87,7 @@ class Append(NamedTuple):
 
 
 class Transfer(NamedTuple):
-    """Between `height` lines of a buffer and the same lines, packed, in pinned memory. All else counts bytes."""
+    """Between `height` lines of a buffer and the same lines in pinned memory. All else counts bytes."""
 
     is_upload: bool
     buffer: Any
@@ -96,6 +96,8 @@ class Transfer(NamedTuple):
     width: int
     height: int
     host: int
+    host_pitch: int = 0  # if the lines are not packed there
+    outlives_call: bool = False  # the memory is the program's, which keeps it until the stream is done
 
 
 class Copy(NamedTuple):

@@ -43,6 +43,7 @@ class Shared(ctypes.Structure):
         *_words("context is_borrowed is_unordered fault allocations"),
         ("slots", Slot * SLOTS),
         ("blocks", Block * BLOCKS),
+        *_words("leader takes_turns turns pinned"),
     )
 
 
@@ -54,8 +55,8 @@ def opencl_function(name: str) -> int:
 
 
 class Services:
-    def __init__(self, addresses: Sequence[int]) -> None:
-        each = iter(addresses)
+    def __init__(self, version: int, addresses: Sequence[int]) -> None:
+        self.plan_version, each = version, iter(addresses)
         self.use_opencl = CFUNCTYPE(None, c_void_p)(next(each))
         self.enter = CFUNCTYPE(c_int)(next(each))
         self.leave = CFUNCTYPE(c_int)(next(each))
@@ -67,6 +68,7 @@ class Services:
         self.end_compiling = CFUNCTYPE(None)(next(each))
         self.prepare_to_exit = CFUNCTYPE(None)(next(each))
         self.count_modular = CFUNCTYPE(None, c_double, c_double)(next(each))
+        self.take_turn = CFUNCTYPE(c_int, c_void_p)(next(each)) if version > 1 else None
 
 
 services: Services | None = None
@@ -79,9 +81,9 @@ def require_compiler(kernel: str) -> None:
 
 
 def attach(plan_version: int, addresses: Sequence[int]) -> None:
-    """Every plan that this release makes is of version 1, which every core that attaches can run."""
+    """Only cuda mode needs version 2 of plans, and it never comes with an older core."""
     global services
-    services = Services(addresses)
+    services = Services(plan_version, addresses)
     functions = [opencl_function(f"cl{name}") for name in OPENCL_FUNCTIONS.split()]
     services.use_opencl((c_void_p * len(functions))(*functions))
     atexit.register(services.prepare_to_exit)  # a Python that is the program's own ends before C's exit handlers run

@@ -42,6 +42,7 @@ class Device:
         self, context: cl.Context, device: cl.Device, limit: int | None, parameters: tuning.Tuning | None = None
     ) -> None:
         self.context, self.opencl = context, device
+        self.number = 0  # among its peers, as CUDA counts
         self.name = device.name.strip()
         self.units = device.max_compute_units
         self.has_fp64 = has_fp64(device)

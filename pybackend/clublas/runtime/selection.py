@@ -79,8 +79,8 @@ def _matches(devices: list[cl.Device], wanted: str) -> list[int]:
     return [index for index, device in enumerate(devices) if wanted in " ".join(device.name.casefold().split())]
 
 
-def choose(devices: list[cl.Device]) -> int:
-    """The index of the device to use. Ranks on a node take turns among the best that CLUBLAS_DEVICE allows."""
+def peers_among(devices: list[cl.Device]) -> list[int]:
+    """The indices of the best kind of device that CLUBLAS_DEVICE allows, fastest first."""
     if not devices:
         raise SetupError(
             "no OpenCL device found; install your GPU's OpenCL driver, or for the CPU pocl-opencl-icd "
@@ -95,5 +95,10 @@ def choose(devices: list[cl.Device]) -> int:
     best = max((devices[index] for index in matches), key=_merit)
     alike = (index for index in matches if _merit(devices[index])[:-1] == _merit(best)[:-1])
     peers = [index for index in alike if devices[index].platform == best.platform]
-    peers.sort(key=lambda index: _merit(devices[index]), reverse=True)
+    return sorted(peers, key=lambda index: _merit(devices[index]), reverse=True)
+
+
+def choose(devices: list[cl.Device]) -> int:
+    """The index of the device to use. Ranks on a node take turns among the peers."""
+    peers = peers_among(devices)
     return peers[_local_rank() % len(peers)]

@@ -3,6 +3,7 @@
 import ctypes
 import struct
 import sys
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -10,7 +11,7 @@ from typing import Any
 
 import pyopencl as cl
 
-from clublas.runtime import core, process
+from clublas.runtime import core, host_memory, process
 from clublas.runtime.commands import Append, Command, Copy, Follow, Kind, Launch, OnQueue, Slot, Store, Transfer, Wait
 from clublas.runtime.device import Device
 from clublas.runtime.faults import Fault
@@ -18,24 +19,34 @@ from clublas.runtime.memory import Workspace
 from clublas.runtime.pinned import Blocks
 from clublas.runtime.planes import Loan
 from clublas.runtime.transfer import Copier, copy_cells, host_array, transfer_lines
+from clublas.runtime.waiting import has_passed, is_over, wait
 
 QUEUE_DEPTH = 512  # a program that runs ahead of the device waits, with between one and two times this many queued
+MARKER_SECONDS = 250e-6  # ample for a marker to pass through an idle queue
 
 
 class Stream:
-    """On a caller's `queue` it never waits unasked, since the caller may hold an event back."""
+    """On a caller's `queue` it never waits unasked, since the caller may hold an event back.
 
-    def __init__(self, device: Device, queue: cl.CommandQueue | None = None) -> None:
+    Requests name it by `key`. One that a program has made has a `leader`, the default stream of its device.
+    """
+
+    def __init__(
+        self, device: Device, queue: cl.CommandQueue | None = None, key: int = 0, leader: "Stream | None" = None
+    ) -> None:
         self.device, self.is_borrowed = device, queue is not None
+        self.key, self.leader = queue.int_ptr if queue else key, leader or self
         self.queues = [queue] if queue else [cl.CommandQueue(device.context, device.opencl) for _ in range(core.QUEUES)]
         self.queue = self.queues[0]
         self.is_unordered = bool(self.queue.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE)
-        self.shared = core.Shared(
+        self.shared: core.Shared = core.Shared(
             tuple(queue.int_ptr for queue in self.queues),
             device.context.int_ptr,
             self.is_borrowed,
             self.is_unordered,
             allocations=ctypes.addressof(device.addresses.table),
+            leader=ctypes.addressof(leader.shared) if leader else 0,
+            pinned=ctypes.addressof(host_memory.pinned.table),
         )
         self.workspace, self.blocks = Workspace(device.memory, self.shared), Blocks(self.queues[-1], self.shared)
         self.wait_for: list[cl.Event] | None = None  # what the next command must follow
@@ -44,6 +55,9 @@ class Stream:
         self._has_copiers = False
         self._launches = 0
         self._milestone: cl.Event | None = None
+        self._untimed: cl.CommandQueue | None = None  # see `start_timing`; other threads may be waiting on it
+        self._end: tuple[int, cl.Event] | None = None  # the latest marker, and the turn that it ends
+        self._copies: deque[cl.Event] = deque()  # that outlive their calls
 
     @cached_property
     def copier(self) -> Copier:
@@ -53,8 +67,7 @@ class Stream:
         """From now on the core replays its plans. CLUBLAS_CHECK's tests are all made in Python, so it has none."""
         if core.services and not self.device.checks and not self._in_core:
             with core.locked(), process.starting_threads():
-                key = self.queue.int_ptr if self.is_borrowed else 0
-                self._in_core = core.services.open_stream(key, ctypes.addressof(self.shared))
+                self._in_core = core.services.open_stream(self.key, ctypes.addressof(self.shared))
 
     def close(self) -> None:
         """The core sends what it holds back, and forgets the stream's plans."""
@@ -65,9 +78,33 @@ class Stream:
 
     def forget_plans(self) -> None:
         """For when the device's tuning has changed."""
-        if self._in_core:
-            self.close()
-            self.open()
+        if self.leader._in_core:
+            self.leader.close()
+            self.leader.open()
+
+    def take_turn(self) -> None:
+        """Comes before a call's first command. See fortran_iface/core/stream.h."""
+        if core.services and core.services.take_turn and self._in_core and not self.is_borrowed:
+            with core.locked():
+                if code := core.services.take_turn(self._in_core):
+                    raise Fault(code, Kind.FOLLOW)
+
+    def start_timing(self) -> None:
+        """From now on its events have times. On an H100 that makes each wait 6 us longer, so it is not so at first."""
+        if not self._untimed:
+            timed = cl.CommandQueue(
+                self.device.context, self.device.opencl, cl.command_queue_properties.PROFILING_ENABLE
+            )
+            cl.enqueue_barrier(timed, [self.mark()])
+            self._untimed, self.queue = self.queue, timed
+            self.queues[0], self.shared.queues[0] = timed, timed.int_ptr
+
+    def follow(self, event: cl.Event) -> None:
+        """Later commands wait for it. Another device's is waited for now."""
+        if event.get_info(cl.event_info.CONTEXT) == self.device.context:
+            cl.enqueue_barrier(self.queue, [event])
+        else:
+            wait(event)
 
     def store(self, request: bytes, word_count: int, plan: bytes) -> None:
         if core.services and self._in_core:
@@ -82,6 +119,7 @@ class Stream:
 
     def run(self, commands: Sequence[Command]) -> None:
         """The workspace has been reserved for them."""
+        self.take_turn()
         queue = self.queue
         copies: list[cl.Event] = []  # pyopencl would wait for each as it drops it, with our lock and deaf to a fault
         for command in commands:
@@ -91,9 +129,10 @@ class Stream:
                         self._launch(queue, command)
                     case Append():
                         self._launch(queue, command.alone())
-                    case Transfer(is_upload, buffer, offset, pitch, width, height, host):
-                        lines = host_array(host, 1, width, height, 1, width)
-                        copies += transfer_lines(queue, self._buffer(buffer), offset, pitch, lines, is_upload)
+                    case Transfer(is_upload, buffer, offset, pitch, width, height, host, host_pitch, outlives_call):
+                        lines = host_array(host, 1, width, height, 1, host_pitch or width)
+                        events = transfer_lines(queue, self._buffer(buffer), offset, pitch, lines, is_upload)
+                        (self._copies if outlives_call else copies).extend(events)
                     case Copy():
                         copy_cells(command)
                     case Store():
@@ -108,8 +147,10 @@ class Stream:
             except cl.Error as error:
                 is_copy = isinstance(command, Transfer)
                 raise Fault(error.code, Kind.WRITE if is_copy else Kind.LAUNCH) from error
+        while self._copies and is_over(self._copies[0]):
+            self._copies.popleft()
         for copy in copies:
-            self.wait(copy)
+            wait(copy)
 
     def _buffer(self, buffer: Any) -> Any:
         return self.workspace.buffers[buffer.index] if isinstance(buffer, Slot) else buffer
@@ -144,15 +185,17 @@ class Stream:
             self.queue.flush()
         except cl.Error as error:
             raise Fault(error.code, Kind.WAIT) from error
+        if not self.is_borrowed:
+            self._end = self.shared.turns, event
         return event
 
-    def wait(self, event: cl.Event) -> None:
-        """A queued kernel's fault is raised here."""
-        try:
-            with core.unlocked():
-                event.wait()
-        except cl.Error as error:
-            raise Fault(error.code, Kind.WAIT) from error
+    def is_idle(self) -> bool:
+        """Whether all that is queued is done. Even then a new marker takes a moment, which it is given."""
+        if self._end and self._end[0] == self.shared.turns:
+            return has_passed(self._end[1])
+        return has_passed(self.mark(), MARKER_SECONDS)
+
+    wait = staticmethod(wait)
 
     def keep_while_busy(self, loan: Loan) -> None:
         with suppress(Fault, cl.Error):  # then it goes now, and the driver frees it when it can
@@ -167,8 +210,9 @@ class Stream:
         return int.from_bytes(word, sys.byteorder)
 
     def finish(self) -> None:
+        self.take_turn()
         self._launches, self._milestone = 0, None
-        self.wait(self.mark())
+        wait(self.mark())
 
     def flush(self) -> None:
         if self._launches < QUEUE_DEPTH or self.is_borrowed:
@@ -176,7 +220,7 @@ class Stream:
             return
         earlier, self._launches, self._milestone = self._milestone, 0, self.mark()
         if earlier:
-            self.wait(earlier)
+            wait(earlier)
 
     def settle(self) -> None:
         """Waits, for a helper whose status the program may never read. The next call reports a fault again."""

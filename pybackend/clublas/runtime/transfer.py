@@ -60,15 +60,21 @@ def overhangs(buffer: cl.Buffer, pitch: int, height: int) -> bool:
 
 
 def transfer_lines(
-    queue: cl.CommandQueue, buffer: cl.Buffer, offset: int, pitch: int, packed: NDArray[Any], upload: bool
+    queue: cl.CommandQueue, buffer: cl.Buffer, offset: int, pitch: int, lines: NDArray[Any], upload: bool
 ) -> list[cl.Event]:
-    """Starts a copy between lines `pitch` bytes apart in the buffer and the contiguous array `packed`."""
-    cols, width = packed.shape[0], packed.shape[1] * packed.itemsize
+    """Starts a copy between lines `pitch` bytes apart in the buffer and the contiguous rows of `lines`."""
+    cols, width = lines.shape[0], lines.shape[1] * lines.itemsize
     if overhangs(buffer, pitch, cols):
-        parts = (offset, packed[:-1]), (offset + (cols - 1) * pitch, packed[-1:])
+        parts = (offset, lines[:-1]), (offset + (cols - 1) * pitch, lines[-1:])
         return [event for at, part in parts for event in transfer_lines(queue, buffer, at, pitch, part, upload)]
-    ends: tuple[Any, Any] = (buffer, packed) if upload else (packed, buffer)
-    if cols == 1 or pitch == width:
+    host_pitch = lines.strides[0]
+    host = (
+        lines
+        if lines.flags.c_contiguous
+        else host_array(lines.ctypes.data, 1, (cols - 1) * host_pitch + width, 1, 1, 0)
+    )
+    ends: tuple[Any, Any] = (buffer, host) if upload else (host, buffer)
+    if cols == 1 or pitch == width == host_pitch:
         place: dict[str, Any] = {"dst_offset" if upload else "src_offset": offset}
     else:
         place = {
@@ -76,7 +82,7 @@ def transfer_lines(
             "host_origin": (0, 0),
             "region": (width, cols),
             "buffer_pitches": (pitch,),
-            "host_pitches": (width,),
+            "host_pitches": (host_pitch,),
         }
     return [cl.enqueue_copy(queue, *ends, is_blocking=False, **place)]
 

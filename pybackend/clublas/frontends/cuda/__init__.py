@@ -1,0 +1,1 @@
+"""cuda mode: the CUDA runtime, and routines on cuBLAS's and cuSOLVER's handles."""

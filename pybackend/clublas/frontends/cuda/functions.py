@@ -1,0 +1,23 @@
+"""Finds the runtime's functions by CUDA's names for them."""
+
+import struct
+from collections.abc import Callable
+
+from clublas.frontends import protocol
+from clublas.frontends.cuda import devices, events, memory, streams, transfers
+from clublas.frontends.perform import perform
+from clublas.frontends.protocol import Request
+from clublas.runtime.handle import Handle
+
+MODULES = (devices, events, memory, streams)  # a function gets a handle and its arguments, and may return a word
+
+
+def named(name: str) -> Callable[[Handle, Request], bytes] | None:
+    if planner := transfers.PLANNERS.get(name):
+        return lambda handle, request: perform(handle, request, lambda plan, words: planner(plan, *words))
+    found = [getattr(module, name) for module in MODULES if name.startswith("cuda") and hasattr(module, name)]
+
+    def serve(handle: Handle, request: Request) -> bytes:
+        return protocol.success(struct.pack("q", found[0](handle, *request.arguments) or 0))
+
+    return serve if found else None
