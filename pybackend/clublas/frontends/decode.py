@@ -84,7 +84,7 @@ class Decoder:
         if kind == "option":
             return lambda value, _: None if value in argument.letters else f"one of {', '.join(argument.letters)}"
         if bound := argument.at_most:
-            return lambda value, values: None if 0 <= value <= (top := extent(bound, values)) else f"from 0 to {top}"
+            return lambda value, values: None if (top := extent(bound, values)) >= value >= 0 else f"from 0 to {top}"
         if kind == "size" and (level > 1 or self.is_strict):
             least, most = (
                 int(self.is_strict and argument.name not in ("k", "kl", "ku")),

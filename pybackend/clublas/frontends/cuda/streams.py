@@ -19,11 +19,6 @@ def cudaStreamCreateWithPriority(handle: Handle, pointer: int, flags: int = 0, p
 cudaStreamCreate = cudaStreamCreateWithFlags = cudaStreamCreateWithPriority
 
 
-def cudaDeviceGetStreamPriorityRange(handle: Handle, least: int, greatest: int) -> None:
-    for pointer in filter(None, (least, greatest)):
-        give(pointer, c_int())
-
-
 def cudaStreamGetFlags(handle: Handle, _: int, pointer: int) -> None:
     stream = handle.stream
     give(pointer, c_int(NON_BLOCKING * (stream is not stream.leader and not stream.shared.takes_turns)))
