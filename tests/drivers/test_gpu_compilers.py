@@ -9,7 +9,7 @@ from importlib.metadata import distribution
 import numpy as np
 import pytest
 
-from clublas.operations import batched_lu, cholesky, lu, qr
+from clublas.operations import batched_lu, cholesky, extensions, level3, lu, qr
 from clublas.precision import PRECISIONS
 from clublas.runtime import ptx as rewriting
 from clublas.runtime.commands import Kernel
@@ -34,6 +34,15 @@ def factor(stream, p):
     for small in a[None, :8, :8], a[None]:
         run(stream, batched_lu.getrf, small, None, info)
         run(stream, batched_lu.getrs, "N", small, None, small)
+
+
+def extend(stream, p):
+    for order in 2, 8, 32, 64:
+        a = np.zeros((2, order, order), DTYPES[p])
+        run(stream, level3.gemm, 1, a, a, 0, a)
+        run(stream, extensions.trsm_batch, True, 1, Triangle(a, True), a)
+    run(stream, lambda a, b: extensions.geam(1, a.T, 1, a, b), a, a)
+    stream.device.kernel("members_copy", PRECISIONS[p], "matrix_copy", gathers=True, buffer_count=32)
 
 
 def sources(kind, p):
@@ -64,6 +73,7 @@ def sources(kind, p):
                 blas(name, *arguments, result=result or int)
         blas(p + "scal", 1 << 20, make.dtype(2), make.numbers(1 << 20), 1)
         factor(stream, p)
+        extend(stream, p)
         device.gemm_way = "modular"
         for trans, k in ("T", 33_000), ("N", 5):
             blas(p + "gemm", *gemm(make, trans, "N", 2, 2, k, *make.numbers(2)))
@@ -94,7 +104,7 @@ def compile_for_gfx90a(source, folder):
 
 TARGETS = {  # the compiler, the other kind's own kernels, and instructions that its output must hold
     "sm_90": (assemble_for_sm_90, {"gemm_portable"}, ("mma.sync", "cp.async", "fence.acq_rel", "\twgmma.fence")),
-    "gpu": (compile_for_gfx90a, {"gemm_tensor"}, ("v_fma",)),
+    "gpu": (compile_for_gfx90a, {"gemm_tensor", "gemm_warp"}, ("v_fma",)),
 }
 
 

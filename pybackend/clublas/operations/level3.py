@@ -8,8 +8,9 @@ from clublas.integers import fixed, rounded
 from clublas.operations import level2, streaming
 from clublas.operations.streaming import Term
 from clublas.planning import gemm as products
-from clublas.planning import triangles
+from clublas.planning import matrices, triangles
 from clublas.planning.vectors import member_table
+from clublas.scalar import is_placed
 from clublas.view import View
 
 
@@ -99,7 +100,7 @@ def _triangular(solve: bool, alpha: complex, a: View, b: View) -> None:
         streaming.by_columns(lambda a, b: _triangular(solve, alpha, a, b), a, [(b, True)])
     elif not b.on_host and a.rows <= triangles.block_order(a):
         triangles.apply_block(solve, alpha, a, b)
-    elif not b.on_host and b.cols == 1 and alpha == 1:
+    elif not b.on_host and b.cols == 1 and alpha == 1 and b.batch == 1:
         (level2.trsv if solve else level2.trmv)(a, b)
     else:
         first, second, between = _halves(a, triangles.block_order(a))
@@ -116,11 +117,17 @@ def _triangular(solve: bool, alpha: complex, a: View, b: View) -> None:
             _triangular(False, alpha, a_from, b_from)
 
 
+def _on_either_side(solve: bool, left: bool, alpha: complex, a: View, b: View) -> None:
+    _triangular(solve, alpha, *((a, b) if left else (a.T, b.T)))
+    if is_placed(alpha):  # if it is 0, B must be too, whatever NaN has made of it
+        matrices.clear_if_zero(alpha, b)
+
+
 def trmm(left: bool, alpha: complex, a: View, b: View) -> None:
     """B = alpha A B, or on the right alpha B A."""
-    _triangular(False, alpha, *((a, b) if left else (a.T, b.T)))
+    _on_either_side(False, left, alpha, a, b)
 
 
 def trsm(left: bool, alpha: complex, a: View, b: View) -> None:
     """Solves A X = alpha B, or on the right X A = alpha B. X replaces B."""
-    _triangular(True, alpha, *((a, b) if left else (a.T, b.T)))
+    _on_either_side(True, left, alpha, a, b)

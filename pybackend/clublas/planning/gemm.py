@@ -6,8 +6,8 @@ from math import isqrt
 from typing import Any, NamedTuple
 
 from clublas.integers import ceil_div, greater, lesser
-from clublas.planning import gemm_tiling, modular
-from clublas.planning.gemm_tiling import BAND, SHALLOWEST_SPLIT, Problem, Tiling
+from clublas.planning import gemm_tiling, modular, small_products
+from clublas.planning.gemm_tiling import BAND, SHALLOWEST_SPLIT, Problem, Tiling, copy_width
 from clublas.planning.symbolic import identity
 from clublas.resources import read_table
 from clublas.runtime.tuning import SHAPES, Parameters, tile_threads
@@ -22,16 +22,6 @@ class Gate(NamedTuple):
 
     def at(self, i: int, j: int) -> "Gate":
         return Gate(self.refused, (self.corner[0] + i, self.corner[1] + j)) if self.refused else self
-
-
-def _copy_width(*operands: View) -> int:
-    """Elements per asynchronous copy: 16 bytes if every line of every operand starts on such a boundary."""
-    width, places = 16 // operands[0].precision.size, 0
-    for view in operands:
-        places |= view.offset | view.stride | (view.cs if view.rs == 1 else view.rs)
-        if view.offsets is not None and (view.offsets % width).any():
-            return 1
-    return 1 if places % width else width
 
 
 def _is_built_in(shape: Parameters, letter: str) -> bool:
@@ -56,8 +46,9 @@ def _launch(
     variant |= {"threads": tile_threads(shape), "a_by_columns": a.rs == 1, "b_by_columns": b.rs == 1}
     if name == "gemm_tensor":
         deep = device.tuning["gemm"][precision.letter].get("deep")
-        variant["copy"] = min(_copy_width(a, b), min(shape["bm"], shape["bn"]) * shape["bk"] // variant["threads"])
+        variant["copy"] = min(copy_width(a, b), min(shape["bm"], shape["bn"]) * shape["bk"] // variant["threads"])
         variant["may_spill_sums"] = not _is_built_in(shape, precision.letter)
+        variant["warms_c"] = "order" not in shape  # a batch's operands would push C out of the cache again
         variant["is_deep"] = deep is not None and tiling.depth >= deep
     views, integers = views + gate.refused, integers + gate.corner
     plan.launch(device.kernel(name, precision, "gemm", **variant), tiling.tiles * slices, views, integers, scalars)
@@ -85,6 +76,8 @@ def product(alpha: complex, a: View, b: View, beta: complex, c: View, members: V
     refused = None
     if alpha == 0 or not a.cols:
         alpha, a, b = 0, c._replace(cols=0), c._replace(cols=0)
+    elif c.batch > 1 and small_products.product(alpha, a, b, beta, c, members):
+        return
     elif members is None:
         refused = modular.product(alpha, a, b, beta, c)
     _native(alpha, a, b, beta, c, members, Gate((refused,), (0, 0)) if refused else Gate())

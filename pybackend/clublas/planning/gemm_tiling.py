@@ -11,6 +11,7 @@ from clublas.integers import ceil_div, fixed, greater, lesser, rounded
 from clublas.precision import Precision
 from clublas.runtime.device import Device
 from clublas.runtime.tuning import Parameters
+from clublas.view import View
 
 BAND = 16  # block columns that work-groups walk together
 SHALLOWEST_SPLIT = 256
@@ -42,6 +43,16 @@ class Tiling(NamedTuple):
     corner: tuple[int, int] | None = None  # where the block begins that the launch leaves to a product of its own
 
 
+def copy_width(*operands: View, size: int = 16) -> int:
+    """Elements per access: `size` bytes if every line of every operand starts on such a boundary."""
+    width, places = size // operands[0].precision.size, 0
+    for view in operands:
+        places |= view.offset | view.stride | (view.cs if view.rs == 1 else view.rs)
+        if view.offsets is not None and (view.offsets % width).any():
+            return 1
+    return 1 if places % width else width
+
+
 def _split(k: int, wanted: int) -> tuple[int, int]:
     depth = lesser(k, rounded(ceil_div(k, wanted), 32))
     return ceil_div(k, depth), depth
@@ -49,6 +60,9 @@ def _split(k: int, wanted: int) -> tuple[int, int]:
 
 def for_gpu(device: Device, problem: Problem) -> Tiling:
     precision, m, n, k, batch, is_plain, most = problem
+    shape = device.tuning["gemm"][precision.letter].get("batch_tile")
+    if shape and batch > 1 and greater(greater(m, n), k) <= shape["order"]:  # memory sets its pace
+        return Tiling(shape, ceil_div(m, shape["bm"]) * ceil_div(n, shape["bn"]), 1, k)
     units, weight, may_split, options = device.units, 4 if precision.is_complex else 1, most > 1, []
     for shape in device.tuning["gemm"][precision.letter]["tiles"]:
         tiles, resident = ceil_div(m, shape["bm"]) * ceil_div(n, shape["bn"]), shape["resident"]

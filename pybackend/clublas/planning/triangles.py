@@ -19,15 +19,17 @@ def apply_block(solve: bool, alpha: complex, a: View, b: View) -> None:
     """B = alpha A B, or with `solve` the X of A X = alpha B."""
     device = a.plan.device
     parameters = device.tuning["triangle"][a.precision.letter]
-    small = device.tuning["small_triangle"][a.precision.letter]
-    if a.rows <= small["order"] and b.cols <= small["columns"] * small["groups_per_unit"] * device.units:
+    small, tiny = (device.tuning[section][a.precision.letter] for section in ("small_triangle", "batched_triangle"))
+    if b.batch > 1 and a.rows <= tiny["order"]:
+        parameters = parameters | tiny
+    elif a.rows <= small["order"] and b.cols <= small["columns"] * small["groups_per_unit"] * device.units:
         parameters = parameters | small
-    shape = {name: parameters[name] for name in ("order", "columns", "corner") if name in parameters}
+    shape = {name: parameters[name] for name in ("threads", "order", "columns", "corner") if name in parameters}
     kernel = device.kernel(parameters["kernel"], a.precision, "triangle", solve=solve, **shape)
-    strips = ceil_div(b.cols, parameters["columns"])
-    a.plan.launch(
-        kernel, lesser(strips, device.units) if device.has_cpu_kernels else strips, _as_lower(a, b), (), (alpha,)
-    )
+    groups = ceil_div(b.cols, parameters["columns"])
+    if device.has_cpu_kernels:
+        groups = lesser(groups, ceil_div(device.units, b.batch))
+    a.plan.launch(kernel, groups * b.batch, _as_lower(a, b), (groups,), (alpha,))
 
 
 def solves_at_once(a: View) -> bool:
