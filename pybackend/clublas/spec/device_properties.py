@@ -1,5 +1,6 @@
 """Reads symbol_maps/device_properties.toml: the structs that the CUDA runtime fills, and the devices' attributes."""
 
+from functools import cache
 from typing import NamedTuple
 
 from clublas.resources import read_table
@@ -21,6 +22,7 @@ class Attribute(NamedTuple):
     element: int
 
 
+@cache
 def struct_fields(struct: str, major: int) -> list[Field]:
     fields = []
     for name, row in read_table("symbol_maps", "device_properties.toml")[struct].items():
@@ -30,6 +32,7 @@ def struct_fields(struct: str, major: int) -> list[Field]:
     return fields
 
 
+@cache
 def device_attributes() -> dict[int, Attribute]:
     """By number, in order."""
     table = read_table("symbol_maps", "device_properties.toml")

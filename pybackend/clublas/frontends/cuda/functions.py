@@ -4,12 +4,18 @@ import struct
 from collections.abc import Callable
 
 from clublas.frontends import protocol
-from clublas.frontends.cuda import devices, events, memory, streams, transfers
+from clublas.frontends.cuda import devices, events, memory, properties, streams, transfers
 from clublas.frontends.perform import perform
 from clublas.frontends.protocol import Request
 from clublas.runtime.handle import Handle
 
-MODULES = (devices, events, memory, streams)  # a function gets a handle and its arguments, and may return a word
+MODULES = (
+    devices,
+    events,
+    memory,
+    properties,
+    streams,
+)  # a function gets a handle and its arguments, and may return a word
 
 
 def named(name: str) -> Callable[[Handle, Request], bytes] | None:
