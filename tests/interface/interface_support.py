@@ -8,6 +8,7 @@ from support.programs import ROOT, succeed
 PROGRAMS = Path(__file__).with_name("programs")
 EXAMPLES = ROOT / "examples"
 NAMES = Path(__file__).with_name("cublas_names.txt").read_text().split()
+RESULTS = [10, 9, -20, 2, -9, 12, 6, 0, 0, 6, 7, 102, -10, 6]  # of programs/results.F
 
 
 def numbers(done):

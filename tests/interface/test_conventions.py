@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from interface_support import NAMES, PROGRAMS, module_source, numbers
+from interface_support import NAMES, PROGRAMS, RESULTS, module_source, numbers
 
 from support.programs import build, flags, messages, run, succeed
 
@@ -14,7 +14,6 @@ CONVENTIONS = {
     "f2c": (["-ff2c", "-fno-second-underscore"], ["--abi", "f2c"]),
     "integer8": (["-fdefault-integer-8"], ["--integer-bytes", "8"]),
 }
-RESULTS = [10, 9, -20, 2, -9, 12, 6, 0, 0, 6, 7, 102, -10, 6]
 MODULE_RESULTS = [20, 4, 6, 0]
 
 

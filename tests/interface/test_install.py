@@ -6,7 +6,7 @@ import shutil
 import pytest
 from interface_support import EXAMPLES, check_example
 
-from support.programs import CLUBLAS, build, run, succeed
+from support.programs import CLUBLAS, ROOT, build, run, succeed
 
 
 def install(prefix, home):
@@ -24,6 +24,7 @@ def check_contents(prefix):
         ("clublas", "cublas.h"),
         ("clublas-device", "clublas_device.f90"),
         ("clublas-thunking", "clublas_thunking.f90"),
+        ("clublas-cuda", "clublas_cuda.f90"),
         ("clublas-clblas", "clBLAS.h"),
         ("clublas-clblast", "clblast_c.h"),
     ]:
@@ -45,6 +46,14 @@ def check_cmake(prefix, scratch):
         check_example(scratch / "bin" / name)
 
 
+def check_cuda(prefix, scratch):
+    """Through pkg-config, and through the tree, which needs no run path."""
+    source, tree = ROOT / "tests/cuda/tree/client.c", prefix / "cuda"
+    by_tree = f"-I{tree}/include", f"-L{tree}/lib64", "-lcublas", "-lcudart", "-lcusolver"
+    for link in pkg_config(prefix, "--cflags", "--libs", "clublas-cuda"), by_tree:
+        assert succeed("env", "-i", build(source, scratch, *link)).stdout == "23 34 31 46 -5 10\n"
+
+
 def check_modulefile(prefix):
     (modulefile,) = prefix.glob("share/modulefiles/clublas/*")
     commands = "proc module-whatis text {}; proc conflict name {}; proc prepend-path {name path} {puts $name=$path}\n"
@@ -63,6 +72,7 @@ def test_an_installation_serves_every_build_system(tmp_path):
     check_contents(prefix)
     check_pkg_config(prefix, tmp_path)
     check_cmake(prefix, tmp_path)
+    check_cuda(prefix, tmp_path)
     check_modulefile(prefix)
 
     (prefix / "lib/libclublas_device_i8.so").unlink()

@@ -92,6 +92,7 @@ def build_core(root: Path) -> None:
 
 def write(scratch: Path, files: dict[str, str]) -> None:
     for name, text in files.items():
+        (scratch / name).parent.mkdir(exist_ok=True)
         (scratch / name).write_text(text, encoding="utf-8")
 
 

@@ -1,4 +1,4 @@
-"""`clublas install`: the home folder's layout under a prefix, plus what build systems read."""
+"""`clublas install`: the home folder's layout under a prefix, plus the cuda tree and what build systems read."""
 
 import re
 from argparse import Namespace
@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from clublas import settings
-from clublas.build import libraries
+from clublas.build import libraries, tree
 from clublas.build.variants import MODES, Variant
 from clublas.errors import SetupError
 from clublas.resources import render
@@ -61,6 +61,8 @@ def main(arguments: Namespace) -> int:
         for variant in variants:
             libraries.build(prefix, variant)
             print(prefix / "lib" / variant.soname, flush=True)
+        tree.build(prefix)
+        print(prefix / "cuda", flush=True)
         for name, text in _descriptions(prefix, variants).items():
             (prefix / name).parent.mkdir(parents=True, exist_ok=True)
             (prefix / name).write_text(text, encoding="utf-8", errors="surrogateescape")
