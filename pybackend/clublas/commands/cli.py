@@ -56,9 +56,10 @@ def parser() -> argparse.ArgumentParser:
     )
 
     run = command("run", "run a linked program with its BLAS calls routed through clublas")
+    run.add_argument("--cuda", action="store_true", help="stand in for NVIDIA's cudart, cuBLAS and cuSOLVER instead")
     run.add_argument("program", nargs=argparse.REMAINDER, metavar="-- PROGRAM ...")
 
-    install = command("install", "write libraries, headers, module sources and build-system files to a folder")
+    install = command("install", "write libraries, headers, build-system files and a cuda tree to a folder")
     install.add_argument("--prefix", type=Path, required=True, metavar="DIR")
 
     command("doctor", "list the devices, run a self-check, and name the remedy for what is missing")

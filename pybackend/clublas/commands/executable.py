@@ -1,4 +1,4 @@
-"""Reads from a program's ELF file whether a preloaded library would see its BLAS calls.
+"""Reads from a program's ELF file whether our libraries would see its BLAS and CUDA calls.
 
 pyelftools would add 30 µs for each symbol to the start of every `clublas run`, and large programs have 100,000.
 """
@@ -6,9 +6,10 @@ pyelftools would add 30 µs for each symbol to the start of every `clublas run`,
 import mmap
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import Enum
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from clublas.spec.table import offered_by
 
@@ -19,6 +20,10 @@ SECTION = struct.Struct("<4xI16xQQI20x")  # type, offset, size, its section of n
 SYMBOL = struct.Struct("<I2xH16x")  # name, the section that defines it
 INTERPRETER, ALL_SYMBOLS, DYNAMIC_SYMBOLS = 3, 2, 11
 NAMES_FOR_XERBLA = [f"{letter}{name} ".encode() for letter in "SDCZ" for name in ("GEMM", "GEMV", "TRSM", "SYRK")]
+CUDA_NAME = re.compile(rb"(?:__)?(?:cuda|cublas|cusolver)[A-Z]\w*")
+RUNTIMES_TEXT = (b"CUDA driver version is insufficient for CUDA runtime version", b"libcuda.so.1")
+
+Finding = TypeVar("Finding")
 
 
 class Linkage(Enum):
@@ -29,37 +34,76 @@ class Linkage(Enum):
     STATIC_BLAS = "has BLAS routines linked in statically"
 
 
-def _table(image: mmap.mmap, entry: struct.Struct, offset: int, size: int) -> Iterator[tuple[int, ...]]:
-    return entry.iter_unpack(image[offset : offset + size])
+class CudaUse(NamedTuple):
+    imported: frozenset[str] = frozenset()
+    defined: frozenset[str] = frozenset()
+    has_runtimes_text: bool = False  # all that stripping leaves of a static runtime
+    linking_text: bytes = b""  # holds the needed libraries' names
 
 
-def _read(image: mmap.mmap) -> Linkage:
-    segments_at, sections_at, segment_count, section_count = HEADER.unpack_from(image)
-    if (INTERPRETER,) not in _table(image, SEGMENT, segments_at, segment_count * SEGMENT.size):
-        return Linkage.STATIC
-    sections = list(_table(image, SECTION, sections_at, section_count * SECTION.size))
-    blas = {form.format(routine.name).encode() for routine in offered_by("blas") for form in ("{}_", "cblas_{}")}
-    names, has_own = {}, False
+class Symbols(NamedTuple):
+    text: bytes = b""
+    entries: bytes = b""
+
+    def names(self, are_defined: bool) -> Iterator[bytes]:
+        text, entries = self.text, SYMBOL.iter_unpack(self.entries)
+        return (text[at : text.find(0, at)] for at, section in entries if bool(section) == are_defined)
+
+
+def _table(image: mmap.mmap, entry: struct.Struct, offset: int, count: int) -> Iterator[tuple[int, ...]]:
+    return entry.iter_unpack(image[offset : offset + count * entry.size])
+
+
+def _symbols(image: mmap.mmap) -> dict[int, Symbols]:
+    _, sections_at, _, count = HEADER.unpack_from(image)
+    sections, tables = list(_table(image, SECTION, sections_at, count)), {}
     for kind, offset, size, link in sections:
         if kind in (ALL_SYMBOLS, DYNAMIC_SYMBOLS):
             _, start, length, _ = sections[link]
-            text = names[kind] = image[start : start + length]
-            symbols = _table(image, SYMBOL, offset, size)
-            has_own |= any(text[at : text.find(0, at)] in blas for at, section in symbols if section)
-    imports = names.get(DYNAMIC_SYMBOLS, b"")  # the needed libraries' names are among these
+            tables[kind] = Symbols(image[start : start + length], image[offset : offset + size])
+    return tables
+
+
+def _linkage(image: mmap.mmap) -> Linkage:
+    segments_at, _, count, _ = HEADER.unpack_from(image)
+    if (INTERPRETER,) not in _table(image, SEGMENT, segments_at, count):
+        return Linkage.STATIC
+    tables = _symbols(image)
+    blas = {form.format(routine.name).encode() for routine in offered_by("blas") for form in ("{}_", "cblas_{}")}
+    has_own = any(not blas.isdisjoint(table.names(are_defined=True)) for table in tables.values())
+    imports = tables.get(DYNAMIC_SYMBOLS, Symbols()).text  # the needed libraries' names are among these
     if b"libclublas_blas" in imports:
         return Linkage.CLUBLAS
-    if ALL_SYMBOLS not in names and not re.search(rb"blas|lapack|mkl|blis|armpl|gemm_", imports):
+    if ALL_SYMBOLS not in tables and not re.search(rb"blas|lapack|mkl|blis|armpl|gemm_", imports):
         has_own |= any(image.find(name) >= 0 for name in NAMES_FOR_XERBLA)  # all that stripping leaves of a BLAS
     if has_own:
         return Linkage.STATIC_BLAS
     return Linkage.SANITIZER_OPTIONS if b"__asan_default_options" in imports else Linkage.DYNAMIC
 
 
-def linkage(path: Path) -> Linkage:
+def _cuda_use(image: mmap.mmap) -> CudaUse:
+    def among(*tables: Symbols, are_defined: bool) -> frozenset[str]:
+        names = (name for table in tables if CUDA_NAME.search(table.text) for name in table.names(are_defined))
+        return frozenset(name.decode() for name in names if CUDA_NAME.fullmatch(name))
+
+    tables = _symbols(image)
+    dynamic = tables.get(DYNAMIC_SYMBOLS, Symbols())
+    imported, defined = among(dynamic, are_defined=False), among(*tables.values(), are_defined=True)
+    return CudaUse(imported, defined, all(image.find(text) >= 0 for text in RUNTIMES_TEXT), dynamic.text)
+
+
+def _read(path: Path, examine: Callable[[mmap.mmap], Finding], otherwise: Finding) -> Finding:
     """A script, or a file that cannot be read, gets the benefit of the doubt."""
     try:
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as image:
-            return _read(image) if image[: len(ELF_64_LITTLE)] == ELF_64_LITTLE else Linkage.DYNAMIC
+            return examine(image) if image[: len(ELF_64_LITTLE)] == ELF_64_LITTLE else otherwise
     except (OSError, ValueError, IndexError, struct.error):
-        return Linkage.DYNAMIC
+        return otherwise
+
+
+def linkage(path: Path) -> Linkage:
+    return _read(path, _linkage, Linkage.DYNAMIC)
+
+
+def cuda_use(path: Path) -> CudaUse:
+    return _read(path, _cuda_use, CudaUse())

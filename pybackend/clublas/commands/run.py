@@ -1,4 +1,4 @@
-"""`clublas run`: becomes the program, with blas mode's library preloaded."""
+"""`clublas run`: becomes the program, with blas mode's library preloaded, or with ours in place of NVIDIA's."""
 
 import hashlib
 import os
@@ -12,8 +12,9 @@ from pathlib import Path
 import platformdirs
 
 from clublas import settings
-from clublas.build import libraries
+from clublas.build import libraries, tree
 from clublas.build.variants import Variant
+from clublas.commands import cuda_linkage
 from clublas.commands.executable import Linkage, linkage
 from clublas.errors import SetupError
 from clublas.runtime.process import is_private_folder
@@ -40,14 +41,19 @@ def _preloadable(library: Path) -> Path:
     )
 
 
-def _preloading() -> str:
-    """By its full path, since a job script may set LD_LIBRARY_PATH afresh."""
+def _home() -> Path:
     home = settings.home()
     if set(str(home)) & set(":$"):
         raise SetupError(
             f"the folder '{home}' has one of : $ in its path, which the loader cannot search; "
             "set CLUBLAS_HOME to one without"
         )
+    return home
+
+
+def _preloading() -> str:
+    """By its full path, since a job script may set LD_LIBRARY_PATH afresh."""
+    home = _home()
     libraries.build(home, BLAS)
     theirs = os.environ.get("LD_PRELOAD", "")
     preloads = [str(_preloadable(home / "lib" / BLAS.soname)), theirs]  # ahead of a preloaded BLAS
@@ -62,30 +68,49 @@ def _inherited() -> dict[str, str]:
     return {name: value for name, _, value in (entry.partition("=") for entry in entries) if name}
 
 
-def main(arguments: Namespace) -> int:
-    command = arguments.program[1:] if arguments.program[:1] == ["--"] else arguments.program
-    if not command or not command[0]:
-        print("clublas: name a program, as in: clublas run -- ./simulation", file=sys.stderr)
-        return 2
-    name, path = command[0], shutil.which(command[0])
+def _say(line: str) -> None:
+    print(f"clublas: {line}", file=sys.stderr, flush=True)
+
+
+def _for_blas(name: str, path: str | None) -> dict[str, str]:
     found = linkage(Path(path)) if path else Linkage.DYNAMIC
     if found in (Linkage.STATIC, Linkage.STATIC_BLAS):
-        print(
-            f"clublas: {name} {found.value}, so those calls stay on the host; "
-            "relink it dynamically with `clublas flags --mode blas` before its BLAS",
-            file=sys.stderr,
-            flush=True,
+        _say(
+            f"{name} {found.value}, so those calls stay on the host; "
+            "relink it dynamically with `clublas flags --mode blas` before its BLAS"
         )
     environment = _inherited()
     if found is not Linkage.CLUBLAS:
         environment["LD_PRELOAD"] = _preloading()
     if found is Linkage.SANITIZER_OPTIONS:  # the program's take the place of those in blas/host.c
         environment["ASAN_OPTIONS"] = f"verify_asan_link_order=0:{environment.get('ASAN_OPTIONS', '')}"
+    return environment
+
+
+def _for_cuda(name: str, path: str | None) -> dict[str, str]:
+    home, environment = _home(), _inherited()
+    tree.build(home)
+    ours = tree.library_folder(home).resolve()
+    theirs = [entry for entry in environment.get("LD_AUDIT", "").split(":") if not entry.endswith(tree.REDIRECT)]
+    environment["LD_AUDIT"] = ":".join(filter(None, [str(tree.library_folder(home) / tree.REDIRECT), *theirs]))
+    if path:
+        for line in cuda_linkage.warnings(name, Path(path), environment, ours):
+            _say(line)
+    return environment
+
+
+def main(arguments: Namespace) -> int:
+    command = arguments.program[1:] if arguments.program[:1] == ["--"] else arguments.program
+    if not command or not command[0]:
+        _say("name a program, as in: clublas run -- ./simulation")
+        return 2
+    name, path = command[0], shutil.which(command[0])
+    environment = (_for_cuda if arguments.cuda else _for_blas)(name, path)
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     try:
         os.execvpe(name, command, environment)
     except OSError as error:
         hint = f"; for the one in this folder, write ./{name}" if not path and Path(name).is_file() else ""
-        print(f"clublas: cannot run {name}: {error.strerror}{hint * (os.sep not in name)}", file=sys.stderr)
+        _say(f"cannot run {name}: {error.strerror}{hint * (os.sep not in name)}")
         return 127 if isinstance(error, FileNotFoundError) else 126  # as a shell would
