@@ -8,7 +8,7 @@ from functools import partial
 from clublas.errors import Failure, Status
 from clublas.frontends.cuda import copies
 from clublas.frontends.cuda.copies import End, Shape
-from clublas.frontends.cuda.operands import UnifiedPointers
+from clublas.frontends.cuda.operands import UnifiedPointers, is_in_host_range
 from clublas.frontends.decode import Operand, Values
 from clublas.frontends.perform import at_once, perform
 from clublas.frontends.protocol import Request
@@ -48,6 +48,9 @@ class OnHandle(UnifiedPointers):
     def _cells(self, argument: Argument, address: int, count: int = 1) -> View:
         if not address:
             raise Failure(Status.INVALID_VALUE, f"{argument.name} is a null pointer")
+        if not is_wide(address) and not is_in_host_range(self.plan, address):
+            cause = f"{argument.name} is a host address, but the pointer mode is CUBLAS_POINTER_MODE_DEVICE"
+            raise Failure(Status.MAPPING_ERROR, cause)
         view, argument = dense(self.plan, argument.precision, None, count), replace(argument, storage="adjacent")
         return self.bind([Operand(argument, view, count, address, 0, argument.intent != "out")])[0]
 

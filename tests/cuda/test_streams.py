@@ -1,0 +1,133 @@
+"""The order of work between streams. A slow product comes first, so a call that did not wait would overtake it."""
+
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+from support.cuda import TO_DEVICE, TO_HOST, call, downloaded, host_memory, made, new_handle, status, uploaded
+from support.libraries import kinds, plans_made, running_as
+
+N, NOT_READY, NON_BLOCKING = 400 if "cpu" in kinds() else 3000, 600, 1
+ONE, ZERO = np.ones(1), np.zeros(1)
+
+
+@pytest.fixture(autouse=True)
+def device():
+    with running_as(kinds()[0]):
+        yield
+        call("cudaDeviceReset")
+
+
+@contextmanager
+def worker(stream):
+    """Gives a function that slowly makes every element of C equal to N times a factor, and C."""
+    ones, c = uploaded(np.ones(N * N)), uploaded(np.full(N * N, np.nan))
+
+    def work(factor):
+        call("cublasDgemm_v2", handle, 0, 0, N, N, N, np.array([factor], float), ones, N, ones, N, ZERO, c, N)
+
+    with new_handle(stream) as handle:
+        yield work, c + 8 * (N * N - 1)
+
+
+def fetch(cell, stream):
+    pinned = host_memory("cudaMallocHost", 1)
+    return lambda: (
+        call("cudaMemcpyAsync", pinned, cell, 8, TO_HOST, stream),
+        call("cudaStreamSynchronize", stream),
+        pinned[0],
+    )[-1]
+
+
+@pytest.mark.parametrize("first_is_default", [False, True])
+def test_a_stream_takes_turns_with_the_default_one(first_is_default):
+    """The first rounds run in Python, and the later ones are replayed."""
+    stream = made("cudaStreamCreate")
+    first, second = (0, stream) if first_is_default else (stream, 0)
+    with worker(first) as (work, cell):
+        read = fetch(cell, second)
+        for factor in range(2, 7):
+            work(factor)
+            assert read() == factor * N
+
+
+def test_two_streams_are_ordered_by_a_call_on_the_default_one_between_them():
+    first, second, scratch = made("cudaStreamCreate"), made("cudaStreamCreate"), made("cudaMalloc", 8)
+    with worker(first) as (work, cell):
+        read = fetch(cell, second)
+        for factor in range(2, 6):
+            work(factor)
+            call("cudaMemset", scratch, 0, 8)
+            assert read() == factor * N
+
+
+def test_a_short_call_that_is_held_back_still_comes_first():
+    stream, x = made("cudaStreamCreate"), uploaded(np.ones(5))
+    with new_handle(stream) as handle:
+        for round in range(1, 20):
+            call("cublasDscal_v2", handle, 5, np.array([2.0]), x, 1)
+            assert downloaded(x, 5).tolist() == [2.0**round] * 5
+
+
+@pytest.mark.parametrize("flags", [0, 2], ids=["timed", "untimed"])
+def test_a_stream_waits_for_an_event(flags):
+    first, second = (made("cudaStreamCreateWithFlags", NON_BLOCKING) for _ in range(2))
+    event = made("cudaEventCreateWithFlags", flags)
+    with worker(first) as (work, cell):
+        call("cudaDeviceSynchronize")
+        read = fetch(cell, second)
+        for factor in range(2, 6):
+            work(factor)
+            call("cudaEventRecord", event, first)
+            call("cudaStreamWaitEvent", second, event, 0)
+            assert read() == factor * N
+
+
+@pytest.mark.parametrize("waiter", ["cudaDeviceSynchronize", "cudaStreamSynchronize", "cudaStreamQuery", "cudaFree"])
+def test_waits_cover_another_streams_copy(waiter):
+    stream, pinned = made("cudaStreamCreate"), host_memory("cudaMallocHost", 1)
+    with worker(stream) as (work, cell):
+        for factor in range(2, 5):
+            argument = made("cudaMalloc", 8) if waiter == "cudaFree" else 0
+            work(factor)
+            call("cudaMemcpyAsync", pinned, cell, 8, TO_HOST, stream)
+            while (outcome := status(waiter, argument)) == NOT_READY:
+                pass
+            assert (outcome, pinned[0], status("cudaStreamQuery", stream)) == (0, factor * N, 0)
+
+
+def test_an_async_upload_reads_pinned_memory_in_its_turn():
+    stream, pinned, copy = made("cudaStreamCreate"), host_memory("cudaMallocHost", 1), made("cudaMalloc", 8)
+    with worker(stream) as (work, cell):
+        for factor in range(2, 6):
+            work(factor)
+            call("cublasGetVectorAsync", 1, 8, cell, 1, pinned, 1, stream)
+            call("cudaMemcpyAsync", copy, pinned, 8, TO_DEVICE, stream)
+            assert downloaded(copy, 1) == factor * N
+
+
+def test_events_tell_the_time_between_them():
+    events = [made("cudaEventCreate") for _ in range(3)]
+    with worker(0) as (work, _):
+        for event in events:
+            call("cudaEventRecord", event, 0)
+            work(2)
+        call("cudaEventSynchronize", events[-1])
+    first, second, both, back = (
+        made("cudaEventElapsedTime", events[i], events[j], dtype=np.float32)
+        for i, j in ((0, 1), (1, 2), (0, 2), (1, 0))
+    )
+    assert first > 0 and second > 0 and back == -first and both == pytest.approx(first + second, rel=1e-5)
+
+
+def test_a_new_stream_replays_what_another_has_planned():
+    x = uploaded(np.ones(5))
+    for round in range(3):
+        stream = made("cudaStreamCreate")
+        with new_handle(stream) as handle, plans_made() as plans:
+            call("cublasDscal_v2", handle, 5, np.array([2.0]), x, 1)
+        assert len(plans) == (round == 0)
+        call("cudaStreamDestroy", stream)
+        assert status("cudaStreamSynchronize", stream) == 400
+    assert downloaded(x, 5).tolist() == [8] * 5
