@@ -47,10 +47,20 @@ EXPORT void xerbla_array_(const char *name, const clublas_int *length, const clu
 extern int RowMajorStrg __attribute__((weak));
 
 void report_illegal(const struct routing *routing) {
-  if (routing->route->interface == FORTRAN) {
+  const struct route *route = routing->route;
+  const int after_layout = routing->call->reply.argument + 1;
+  if (route->interface == LAPACKE) {
+    clublas_core_say("%s: parameter %d has an illegal value", route->symbol, after_layout);
+  } else if (route->interface == CBLAS) {
+    if (&RowMajorStrg) RowMajorStrg = 0;
+    cblas_xerbla(after_layout, route->symbol, "%s", "");
+  } else {
     call_xerbla(xerbla_, routing->call);
-    return;
   }
-  if (&RowMajorStrg) RowMajorStrg = 0;
-  cblas_xerbla(routing->call->reply.argument + 1, routing->route->symbol, "%s", ""); /* the layout comes first */
+}
+
+clublas_int info_of_failure(const struct routing *routing) {
+  enum { NO_ARGUMENTS_FAULT = -1000 }; /* seen only with CLUBLAS_ON_ERROR=continue */
+  const struct reply *reply = &routing->call->reply;
+  return reply->status == INVALID_VALUE ? -reply->argument - (routing->route->interface == LAPACKE) : NO_ARGUMENTS_FAULT;
 }

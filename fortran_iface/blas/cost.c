@@ -1,4 +1,4 @@
-/* Predicts whether a level 3 call is faster on the device. The host BLAS is timed as it works; the device
+/* Predicts whether a level 3 or LAPACK call is faster on the device. The host is timed as it works; the device
    starts from a guess that its own calls then correct. docs/blas-mode.md gives the rules. */
 #include "route.h"
 
@@ -10,6 +10,7 @@
 
 struct model {
   double start_up, compilation, latency, flops_per_second, bytes_per_second;
+  double column; /* seconds for each column of a factorisation, which must follow the one before */
 };
 
 static const double LOSS_ALLOWED = 0.08; /* of the time run so far, should the program end right after start-up */
@@ -17,7 +18,12 @@ static const double MARGIN = 1.15;       /* near a tie, the host keeps the call 
 static const double PROBE_FROM = 2e9;    /* flops from which a first call is worth timing the host for */
 static const double NOISY_BELOW = 0.05;  /* seconds under which one timing of the host is not trusted */
 static const double RETIME_AFTER = 50;   /* host calls' worth of device time, after which the host gets one again */
+static const double LAPACK_COMPILATIONS = 5; /* a factorisation's kernels take so many times as long as a product's */
+static const double LAPACK_PACE = 1.3;       /* the host's seconds per flop in a factorisation, over those in DGEMM, at least */
+static const double PLANNING = 1e-5;         /* seconds per column, at the first LAPACK call of each size */
+enum { REMEMBERED_SIZES = 251 };
 
+static uint64_t planned[REMEMBERED_SIZES]; /* hashes of LAPACK calls that have been on the device */
 static struct model device;
 static double loaded_at;
 static double forgone; /* what the device would have saved since it last cost a start-up or a compilation */
@@ -43,11 +49,11 @@ static void guess_device(void) {
   cpu_set_t cpus;
   const int cores = sched_getaffinity(0, sizeof cpus, &cpus) ? 1 : CPU_COUNT(&cpus);
   if (exists("/dev/{nvidiactl,kfd}"))
-    device = (struct model){0.65, 0.55, 3e-4, 2e13, 2e10};
+    device = (struct model){0.65, 0.55, 3e-4, 2e13, 2e10, 3e-6};
   else if (exists("/dev/{dxg,mali0,dri/renderD*}")) /* as likely as not an integrated one */
-    device = (struct model){0.9, 0.6, 3e-4, 1e11, 1e10};
+    device = (struct model){0.9, 0.6, 3e-4, 1e11, 1e10, 2e-5};
   else
-    device = (struct model){1, 1.5, 3e-4, 8e9 * (cores < 4 ? cores : 4), 1e11};
+    device = (struct model){1, 1.5, 3e-4, 8e9 * (cores < 4 ? cores : 4), 1e11, 1e-5};
 }
 
 static int size_class(const struct routing *routing) { return 63 - __builtin_clzll(routing->call->flops); }
@@ -67,14 +73,28 @@ static double device_lag(const struct routing *routing) {
 static double modelled_seconds(const struct routing *routing) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, guess_device);
-  return device.latency + routing->call->flops / device.flops_per_second + routing->bytes / device.bytes_per_second;
+  const double latency = device.latency + routing->order * device.column;
+  return latency + routing->call->flops / device.flops_per_second + routing->bytes / device.bytes_per_second;
 }
 
 static double device_seconds(const struct routing *routing) { return MARGIN * modelled_seconds(routing) * device_lag(routing); }
 
+static double compilation_seconds(const struct routing *routing) {
+  return device.compilation * (is_lapack(routing->route) ? LAPACK_COMPILATIONS : 1);
+}
+
+static uint64_t size_hash(const struct routing *routing) {
+  return (routing->call->flops * 31 + routing->bytes) * 31 + (uintptr_t)routing->route;
+}
+
+static double planning_seconds(const struct routing *routing) {
+  return planned[size_hash(routing) % REMEMBERED_SIZES] == size_hash(routing) ? 0 : PLANNING * routing->order;
+}
+
 /* What this call would pay once, for all that follow. */
 static double entry_seconds(const struct routing *routing) {
-  return (started ? 0 : device.start_up) + (routing->route->has_kernels ? 0 : device.compilation);
+  const double kernels = routing->route->has_kernels ? 0 : compilation_seconds(routing);
+  return (started ? 0 : device.start_up) + kernels + planning_seconds(routing);
 }
 
 /* Seconds per flop of the host's DGEMM. Growing trials, at most a hundredth of the call at hand, end as soon as
@@ -84,7 +104,7 @@ static double probe_host(double flops, double pace_to_beat) {
   if (pace < pace_to_beat || flops < 4 * probed_for) return pace;
   void (*dgemm)(const char *, const char *, const clublas_int *, const clublas_int *, const clublas_int *, const double *,
                 const double *, const clublas_int *, const double *, const clublas_int *, const double *, double *,
-                const clublas_int *, size_t, size_t) = host_symbol("dgemm_", PLAIN_RESULT);
+                const clublas_int *, size_t, size_t) = hosts_dgemm();
   const clublas_int largest = fmin(1536, cbrt(flops / 250));
   const int divisors[] = {4, 4, 2, 1}; /* the first trial also wakes the host's threads */
   for (int trial = 0; trial < 4; trial++) {
@@ -114,7 +134,8 @@ int device_is_faster(struct routing *routing) {
     const int is_unsure = past->host_calls < 2 && routing->host_seconds < NOISY_BELOW;
     if (is_unsure || past->away_from_host > RETIME_AFTER * routing->host_seconds) return 0;
   } else if (flops >= PROBE_FROM) {
-    const double as_double = flops / (routing->route->precision == 's' || routing->route->precision == 'c' ? 2 : 1);
+    const int is_single = routing->route->precision == 's' || routing->route->precision == 'c';
+    const double as_double = flops * (is_lapack(routing->route) ? LAPACK_PACE : 1) / (is_single ? 2 : 1);
     routing->host_seconds = as_double * probe_host(as_double, to_beat / as_double);
   }
   return routing->host_seconds > to_beat;
@@ -137,11 +158,12 @@ void learn_from_device(const struct routing *routing, double seconds) {
   struct history *past = history(routing);
   const double modelled = modelled_seconds(routing), allowance = 3 * (entry_seconds(routing) + device.compilation);
   if (past->has_visited || seconds < modelled)
-    blend(&past->device_lag, seconds / modelled);
+    blend(&past->device_lag, seconds / (modelled + planning_seconds(routing)));
   else if (seconds - allowance > routing->host_seconds)
     blend(&past->device_lag, (seconds - allowance) / modelled);
   if (entry_seconds(routing)) forgone = 0;
   saved += routing->host_seconds - seconds;
   past->away_from_host += seconds;
+  if (routing->order) planned[size_hash(routing) % REMEMBERED_SIZES] = size_hash(routing);
   started = routing->route->has_kernels = past->has_visited = 1;
 }

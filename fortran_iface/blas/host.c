@@ -1,4 +1,4 @@
-/* Finds the host BLAS, and checks that it has this variant's integers and result convention. */
+/* Finds the host BLAS or LAPACK, and checks that it has this variant's integers and result convention. */
 #include "route.h"
 
 #include <dlfcn.h>
@@ -43,19 +43,33 @@ static int results_agree(void *library, enum result result) {
 }
 
 /* The program's BLAS shows how the program calls, so a mismatch would mean wrong numbers. */
-static void *from_programs(void *library, const char *symbol, enum result result) {
-  void *function = theirs(library, symbol);
-  if (!function) return NULL;
+static void stop_unless_it_agrees(void *library, const struct route *route) {
   const size_t width = integer_bytes(library);
   if (width != sizeof(clublas_int))
     clublas_core_say("the program's BLAS takes %zu-byte integers, but this library takes %zu; "
                      "link with `clublas flags --mode blas --integer-bytes %zu`", width, sizeof(clublas_int), width);
-  else if (!results_agree(library, result))
+  else if (!results_agree(library, route->result))
     clublas_core_say("%s: the program's BLAS returns results the %s way; link with `clublas flags --mode blas --abi %s`",
-                     symbol, abi(library), abi(library));
+                     route->symbol, abi(library), abi(library));
   else
-    return function;
+    return;
   exit(1);
+}
+
+/* A LAPACK with other integers can still have its calls, unread, unless it is one of several. */
+static void *from_programs(void *library, struct route *route, const void *earlier) {
+  static int said;
+  void *function = theirs(library, route->symbol);
+  if (!function) return NULL;
+  const size_t width = integer_bytes(library);
+  const int is_foreign = is_lapack(route) && width != sizeof(clublas_int);
+  if (!earlier) route->is_foreign = is_foreign;
+  if (!is_foreign || !route->is_foreign)
+    stop_unless_it_agrees(library, route);
+  else if (first_time(&said))
+    clublas_core_say("the program's LAPACK takes %zu-byte integers, so its calls stay on the host; "
+                     "link with `clublas flags --mode blas --integer-bytes %zu`", width, width);
+  return function;
 }
 
 struct nth_library {
@@ -68,9 +82,6 @@ static int note_name(struct dl_phdr_info *library, size_t size, void *state) {
   return !wanted->index-- && (wanted->name = strdup(library->dlpi_name));
 }
 
-/* The places in the loader's list of the system's BLAS and what it needs, if we were the ones to open it. */
-static int opened_from, opened_to;
-
 static int count_one(struct dl_phdr_info *library, size_t size, void *count) { return !++*(int *)count; }
 
 static int library_count(void) {
@@ -79,14 +90,32 @@ static int library_count(void) {
   return count;
 }
 
+/* `from` and `to` are the places in the loader's list of this library and what it needs, if we were the ones to open it. */
+static struct system_library {
+  const char *names[2]; /* for 4-byte and 8-byte integers */
+  pthread_once_t once;
+  void *handle;
+  int from, to;
+} systems[] = {
+    [FORTRAN] = {{"libblas.so.3", "libblas64.so.3"}, PTHREAD_ONCE_INIT},
+    [LAPACK] = {{"liblapack.so.3", "liblapack64.so.3"}, PTHREAD_ONCE_INIT},
+    [LAPACKE] = {{"liblapacke.so.3", "liblapacke64.so.3"}, PTHREAD_ONCE_INIT},
+};
+
+static int we_opened(int index) {
+  for (const struct system_library *system = systems; system <= systems + LAPACKE; system++)
+    if (system->from <= index && index < system->to) return 1;
+  return 0;
+}
+
 /* A plug-in, such as NumPy or an R package, keeps its BLAS out of RTLD_NEXT's sight. */
-static void *from_plug_ins(const char *symbol, enum result result) {
+static void *from_plug_ins(struct route *route) {
   void *first = NULL;
   struct nth_library next;
   for (int index = 1; next.index = index, dl_iterate_phdr(note_name, &next); index++) {
-    void *library = opened_from <= index && index < opened_to ? NULL : dlopen(next.name, RTLD_LAZY | RTLD_NOLOAD);
+    void *library = we_opened(index) ? NULL : dlopen(next.name, RTLD_LAZY | RTLD_NOLOAD);
     free(next.name);
-    void *function = library && !dlsym(library, "clublas_core_call") ? from_programs(library, symbol, result) : NULL;
+    void *function = library && !dlsym(library, "clublas_core_call") ? from_programs(library, route, first) : NULL;
     if (function && !first)
       first = function; /* its library stays open */
     else if (library)
@@ -95,45 +124,59 @@ static void *from_plug_ins(const char *symbol, enum result result) {
   return first;
 }
 
-static void *systems_blas;
+static __thread struct system_library *opening;
 
 /* The usual name may be a symbolic link to this very library. */
-static void open_systems_blas(void) {
+static void open_system_library(void) {
+  struct system_library *system = opening;
   const int is_wide = sizeof(clublas_int) == 8;
-  opened_from = library_count();
-  opened_to = INT_MAX;
-  systems_blas = dlopen(is_wide ? "libblas64.so.3" : "libblas.so.3", RTLD_LAZY | RTLD_LOCAL);
-  if (systems_blas && is_ours(dlsym(systems_blas, "dgemm_")))
-    systems_blas = dlopen(is_wide ? "libopenblas64.so.0" : "libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL);
-  opened_to = library_count();
+  system->from = library_count();
+  system->to = INT_MAX;
+  system->handle = dlopen(system->names[is_wide], RTLD_LAZY | RTLD_LOCAL);
+  if (system->handle && is_ours(dlsym(system->handle, system == systems ? "dgemm_" : "dgetrf_")))
+    system->handle = dlopen(is_wide ? "libopenblas64.so.0" : "libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL);
+  system->to = library_count();
 }
 
-static void *from_system(const char *symbol, enum result result) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, open_systems_blas);
-  return systems_blas && results_agree(systems_blas, result) ? theirs(systems_blas, symbol) : NULL;
+/* A LAPACK calls our BLAS functions, so it must take every kind of result as we return it. */
+static void *from_system(const struct route *route) {
+  struct system_library *system = opening = &systems[is_lapack(route) ? route->interface : FORTRAN];
+  pthread_once(&system->once, open_system_library);
+  void *library = system->handle;
+  const int agrees = library && (is_lapack(route) ? !strcmp(abi(library), VARIANT_ABI) : results_agree(library, route->result));
+  return agrees ? theirs(library, route->symbol) : NULL;
 }
 
-void *host_symbol(const char *symbol, enum result result) {
-  void *function = from_programs(RTLD_NEXT, symbol, result);
-  if (!function) function = from_plug_ins(symbol, result);
-  if (!function) function = from_system(symbol, result);
+void *host_of(struct route *route) {
+  void *function = from_programs(RTLD_NEXT, route, NULL);
+  if (!function) function = from_plug_ins(route);
+  if (!function) function = from_system(route);
   dlerror(); /* the program must not find our failed searches there */
   return function;
 }
 
-/* A BLAS that stands before us in the link takes every call, and nobody would know. */
-__attribute__((constructor)) static void check_link_order(void) {
-  for (const char *const *symbol = (const char *const[]){"dgemm_", "sgemm_", "zgemm_", "cgemm_", NULL}; *symbol; symbol++) {
+static int is_ahead(const char *const *symbols, const char *library) {
+  for (; *symbols; symbols++) {
     Dl_info owner;
-    void *first = theirs(RTLD_DEFAULT, *symbol);
+    void *first = theirs(RTLD_DEFAULT, *symbols);
     const ElfW(Sym) *entry;
     if (first && dladdr1(first, &owner, (void **)&entry, RTLD_DL_SYMENT) && entry && entry->st_shndx != SHN_UNDEF) {
       clublas_core_say("%s comes from %s, linked statically or ahead of clublas, so its calls are not routed; "
-                       "put `clublas flags --mode blas` before the BLAS when linking", *symbol, owner.dli_fname);
-      break;
+                       "put `clublas flags --mode blas` before the %s when linking", *symbols, owner.dli_fname, library);
+      return 1;
     }
   }
+  return 0;
+}
+
+/* A library that stands before us in the link takes every call, and nobody would know. As the system's BLAS, we
+   stand after every program's LAPACK, and that is no mistake of the program's. */
+__attribute__((constructor)) static void check_link_order(void) {
+  Dl_info self;
+  if (!is_ahead((const char *const[]){"dgemm_", "sgemm_", "zgemm_", "cgemm_", NULL}, "BLAS") && dladdr(systems, &self) &&
+      !strstr(self.dli_fname, "/libblas"))
+    is_ahead((const char *const[]){"dgetrf_", "sgetrf_", "zgetrf_", "cgetrf_", "dpotrf_", "spotrf_", "zpotrf_", "cpotrf_",
+                                   "dgeqrf_", "sgeqrf_", "zgeqrf_", "cgeqrf_", NULL}, "LAPACK");
   dlerror();
 }
 

@@ -1,4 +1,4 @@
-/* Sends a call to the device or to the host BLAS, as CLUBLAS_OFFLOAD and the cost model say. */
+/* Sends a call to the device or to the host BLAS or LAPACK, as CLUBLAS_OFFLOAD and the cost model say. */
 #include "route.h"
 
 #include <errno.h>
@@ -10,7 +10,7 @@ enum offload { AUTO, ALWAYS, NEVER };
 static enum offload offload;
 static struct reply unreadable;
 static int device_is_missing;
-static __thread int in_hosts_cblas;
+static __thread int in_hosts_cblas, in_hosts_lapack;
 
 static void read_offload(void) {
   offload = clublas_core_choice("CLUBLAS_OFFLOAD", (const char *[]){"auto", "always", "never", NULL}, &unreadable);
@@ -18,22 +18,36 @@ static void read_offload(void) {
   clublas_core_choice("CLUBLAS_ON_ERROR", (const char *[]){"stop", "continue", NULL}, &unreadable);
 }
 
-static int first_time(int *said) { return !__atomic_exchange_n(said, 1, __ATOMIC_RELAXED); }
+static const char *library(const struct route *route) {
+  return route->interface == LAPACKE ? "LAPACKE" : is_lapack(route) ? "LAPACK" : "BLAS";
+}
+
+static const char *package(const struct route *route) {
+  return route->interface == LAPACKE ? "liblapacke" : is_lapack(route) ? "liblapack3" : "libblas3";
+}
+
+static void say_that_host_is_missing(const struct route *route) {
+  static int said[2];
+  if (is_lapack(route) && first_time(&said[1]))
+    clublas_core_say("no host %s found, so its LU, Cholesky and QR run on the device at every size; for fast small calls "
+                     "install %s, or link a static one before clublas", library(route), package(route));
+  if (!is_lapack(route) && !hosts_dgemm() && first_time(&said[0]))
+    clublas_core_say("no host BLAS found, so everything runs on the device; for fast small calls install libopenblas0");
+}
 
 static void look_up(struct route *route) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  static int said;
   pthread_once(&once, read_offload);
-  if (!unreadable.status) route->host = host_symbol(route->symbol, route->result);
+  if (!unreadable.status) route->host = host_of(route);
   if (unreadable.status || (!route->host && offload == NEVER)) {
     if (unreadable.status)
       clublas_core_say("%s", unreadable.message);
     else
-      clublas_core_say("%s: CLUBLAS_OFFLOAD is never, but no host BLAS has this routine; install one (libblas3)", route->symbol);
+      clublas_core_say("%s: CLUBLAS_OFFLOAD is never, but no host %s has this routine; install one (%s)", route->symbol,
+                       library(route), package(route));
     exit(1);
   }
-  if (offload == AUTO && !route->host && !host_symbol("dgemm_", PLAIN_RESULT) && first_time(&said))
-    clublas_core_say("no host BLAS found, so everything runs on the device; for fast small calls install libopenblas0");
+  if (offload == AUTO && !route->host) say_that_host_is_missing(route);
   if (route->host && offload != ALWAYS && !clublas_core_is_profiling())
     __atomic_store_n(&route->host_below, offload == AUTO && route->sizes ? FEWEST_FLOPS_WORTH_A_LOOK : UINT64_MAX,
                      __ATOMIC_RELEASE);
@@ -42,11 +56,12 @@ static void look_up(struct route *route) {
 
 /* A negative size shows as a count with its top bit set; the host BLAS may as well report it. */
 static int is_worth_weighing(const struct routing *routing) {
-  return offload == AUTO && !device_is_missing && !routing->route->is_refused && routing->multiplies &&
-         (int64_t)routing->call->flops >= FEWEST_FLOPS_WORTH_A_LOOK;
+  const struct route *route = routing->route;
+  return offload == AUTO && !device_is_missing && !route->is_refused && routing->multiplies &&
+         (!route->too_large || routing->bytes < route->too_large) && (int64_t)routing->call->flops >= FEWEST_FLOPS_WORTH_A_LOOK;
 }
 
-/* Whether the host BLAS takes over a call that the device refused. */
+/* Whether the host takes over a call that the device refused. A factorisation cannot stream through, as level 3 can. */
 static int host_takes_over(struct routing *routing) {
   static int said;
   const struct reply *reply = &routing->call->reply;
@@ -55,23 +70,34 @@ static int host_takes_over(struct routing *routing) {
   if (reply->flags & OUTPUT_TOUCHED) return 0;
   routing->is_doubtful = reply->status == INVALID_VALUE;
   if (routing->is_doubtful) return 1;
-  if (offload != AUTO) return 0;
+  const int is_too_large = reply->status == ALLOC_FAILED && is_lapack(routing->route);
+  if (offload != AUTO && !is_too_large) return 0;
   if (reply->status != NOT_INITIALIZED && reply->status != ARCH_MISMATCH && reply->status != ALLOC_FAILED) return 0;
   if (reply->status == NOT_INITIALIZED) device_is_missing = 1;
-  routing->route->is_refused = 1;
-  if (first_time(&said)) clublas_core_say("using the host BLAS: %s", reply->message);
+  if (is_too_large)
+    routing->route->too_large = routing->bytes;
+  else
+    routing->route->is_refused = 1;
+  if (first_time(&said)) clublas_core_say("using the host %s: %s", library(routing->route), reply->message);
   return 1;
 }
 
 static int choose_and_run(struct routing *routing) {
-  if (!__atomic_load_n(&routing->route->looked_up, __ATOMIC_ACQUIRE)) look_up(routing->route);
-  routing->is_nested = in_hosts_cblas && routing->route->interface == FORTRAN && routing->route->host;
-  if (routing->is_nested) return 1;
-  if (routing->route->host && offload != ALWAYS && !(is_worth_weighing(routing) && device_is_faster(routing))) return 1;
+  struct route *route = routing->route;
+  if (!__atomic_load_n(&route->looked_up, __ATOMIC_ACQUIRE)) look_up(route);
+  routing->is_nested = route->host && (is_lapack(route) ? in_hosts_lapack : in_hosts_cblas && route->interface == FORTRAN);
+  routing->is_doubtful = route->host && (routing->is_query || route->is_foreign);
+  if (routing->is_nested || routing->is_doubtful) return 1;
+  if (route->host && offload != ALWAYS && !(is_worth_weighing(routing) && device_is_faster(routing))) return 1;
   const double start = clublas_core_seconds();
   if (clublas_core_call(routing->call)) return host_takes_over(routing);
   if (is_worth_weighing(routing)) learn_from_device(routing, clublas_core_seconds() - start);
   return 0;
+}
+
+/* The BLAS calls of a host LAPACK are routed like any others. An XERBLA may never return, so a doubtful call leaves no mark. */
+static int is_outermost_lapack(const struct routing *routing) {
+  return is_lapack(routing->route) && !routing->is_nested && !routing->is_doubtful;
 }
 
 int goes_to_host(struct routing *routing) {
@@ -80,6 +106,7 @@ int goes_to_host(struct routing *routing) {
   feholdexcept(&environment);
   const int to_host = choose_and_run(routing);
   in_hosts_cblas = to_host && routing->route->interface == CBLAS;
+  if (to_host && is_outermost_lapack(routing)) in_hosts_lapack = 1;
   routing->start = clublas_core_seconds();
   fesetenv(&environment);
   errno = error;
@@ -92,6 +119,7 @@ int goes_to_host(struct routing *routing) {
 
 void back_from_host(struct routing *routing) {
   in_hosts_cblas = 0;
+  if (is_outermost_lapack(routing)) in_hosts_lapack = 0;
   if (routing->is_nested || routing->is_doubtful) return;
   fenv_t environment;
   feholdexcept(&environment);

@@ -3,7 +3,7 @@
 #include "outcome.h"
 #include "variant.h"
 
-enum interface { FORTRAN, CBLAS };
+enum interface { FORTRAN, CBLAS, LAPACK, LAPACKE };
 enum result { PLAIN_RESULT, REAL_RESULT, COMPLEX_RESULT }; /* Fortran compilers differ on the last two */
 enum { SIZE_CLASSES = 64 };
 
@@ -20,18 +20,26 @@ struct route {
   enum interface interface;
   enum result result;
   char precision;
-  struct history *sizes; /* by log2 of the flops; only level 3 can gain, and has them */
+  struct history *sizes; /* by log2 of the flops; only level 3 and LAPACK can gain, and have them */
   int looked_up, has_kernels, is_refused;
   void *host;
   uint64_t host_below; /* calls with fewer flops go to the host without a second look */
+  uint64_t too_large;  /* 0, or bytes that did not fit on the device */
+  int is_foreign;      /* its callers' integers are not this library's, so the host takes every call */
 };
+
+static inline int is_lapack(const struct route *route) { return route->interface >= LAPACK; }
+static inline int first_time(int *said) { return !__atomic_exchange_n(said, 1, __ATOMIC_RELAXED); }
+static inline uint64_t fewer(uint64_t a, uint64_t b) { return a < b ? a : b; }
 
 struct routing {
   struct route *route;
   struct call *call;
   uint64_t bytes;
   int multiplies;  /* alpha is not zero */
-  int is_nested;   /* the host's CBLAS made this call, on behalf of one that we have routed already */
+  uint64_t order;  /* for LAPACK, the columns that are taken one after another */
+  int is_query;    /* it asks for the size of the workspace, which only the host needs */
+  int is_nested;   /* the host's CBLAS or LAPACK made this call, on behalf of one that we have routed already */
   int is_doubtful; /* illegal to us; the host may know it as an extension, or may do no work, so it is not timed */
   double start, host_seconds;
 };
@@ -40,8 +48,9 @@ struct routing {
 int goes_to_host(struct routing *routing);
 void back_from_host(struct routing *routing);
 
-/* host.c. The program's own BLAS, else the system's, else NULL. */
-void *host_symbol(const char *symbol, enum result result);
+/* host.c. The routine in the program's own library, else in the system's, else NULL. It sets `is_foreign`. */
+void *host_of(struct route *route);
+static inline void *hosts_dgemm(void) { return host_of(&(struct route){"dgemm_"}); }
 
 /* cost.c */
 enum { FEWEST_FLOPS_WORTH_A_LOOK = 1 << 23 };
@@ -51,3 +60,4 @@ void learn_from_device(const struct routing *routing, double seconds);
 
 /* auxiliary.c */
 void report_illegal(const struct routing *routing);
+clublas_int info_of_failure(const struct routing *routing);

@@ -1,8 +1,9 @@
-! Calls LAPACK and no BLAS routine of its own. The solution is 1, 2, 3.
+! Calls LAPACK, and no routine that clublas has. The solution is 1, 2, 3.
 program only_lapack
   implicit none
   double precision :: a(3, 3) = reshape([2, 1, 0, 1, 3, 1, 0, 1, 4], [3, 3]), b(3) = [4, 10, 14]
-  integer :: pivots(3), info
-  call dgesv(3, 1, a, 3, pivots, b, 3, info)
+  double precision :: work(6)
+  integer :: info
+  call dgels('N', 3, 3, 1, a, 3, b, 3, work, 6, info)
   print '(3f9.6, i2)', b, info
 end program

@@ -21,7 +21,7 @@ static void dgemm(const char *ta, const char *tb, const int *n) {
   clock_now += on_host(*n, !calls++);
 }
 
-void *host_symbol(const char *symbol, enum result result) { return dgemm; }
+void *host_of(struct route *route) { return dgemm; }
 
 int main(int count, char **words) {
   has_gpu = atof(words[1]), host_rate = atof(words[2]);

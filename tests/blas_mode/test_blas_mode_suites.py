@@ -1,12 +1,14 @@
 """Debian's unmodified test programs under `clublas run`. The profile shows that their calls reached the device."""
 
 import re
+import sys
+from pathlib import Path
 
 import pytest
 
-from blat import testers
+from blat import lapack_testers, testers
 from support.blas_mode import ALWAYS, PROFILED, RUN, calls, installed, mpirun
-from support.programs import succeed
+from support.programs import ROOT, succeed
 
 QUICK = ("dblat1", "zcblat1", "dcblat3")
 HOUR = 3600
@@ -49,25 +51,43 @@ def lapack_tester(letter, text, folder, variables):
     return done
 
 
-def reduced(letter, paths="..", sizes=(1, 5, 10)):
-    """The stock input with fewer sizes and one block size, which is small enough to bring in level 3."""
-    values = " ".join(map(str, sizes))
-    changes = {2: len(sizes), 3: values, 4: len(sizes), 5: values, 6: 1, 7: 2, 8: 1, 9: 3, 10: 0, 11: 1, 12: 50}
-    lines = with_lines(installed(f"lapack/{letter}test.in").read_text(), changes).splitlines(keepends=True)
-    return "".join(lines[:17] + [line for line in lines[17:] if re.match(f".(?:{paths})", line)])
+def stock_input(letter):
+    return installed(f"lapack/{letter}test.in").read_text()
 
 
-def test_lapacks_lu_and_cholesky(tmp_path):
-    done = lapack_tester("d", reduced("d", "GE|PO", [5]), tmp_path, ALWAYS)
-    assert {"dgemm", "dtrsm", "dsyrk", "idamax"} <= set(calls(done, "device"))
-    assert not left_on_host(done)
+@pytest.mark.parametrize(
+    ("letter", "sizes"), [("d", [5]), *(pytest.param(letter, [], marks=pytest.mark.long) for letter in "sdcz")]
+)
+def test_lapacks_lu_cholesky_and_qr(letter, sizes):
+    assert lapack_testers.problems(letter, lapack_testers.run(letter, sizes)) == []
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "d --sizes 200",
+        pytest.param("sdcz --sizes 200 700", marks=pytest.mark.long),
+        pytest.param("d --sizes 2200 --sparing", marks=pytest.mark.long),
+    ],
+)
+def test_lapacks_ratios(words):
+    done = succeed(sys.executable, "-m", "blat.lapack_ratios", *words.split(), cwd=ROOT, env=PROFILED, timeout=HOUR)
+    assert len(calls(done, "device")) == 9 * len(words.split()[0]) and not calls(done, "host")
+
+
+@pytest.mark.long
+def test_debians_scipy():
+    done = succeed(*RUN, "/usr/bin/python3", "-I", Path(__file__).with_name("with_scipy.py"), env=ALWAYS, timeout=HOUR)
+    factorisations = {letter + family for letter in "dz" for family in ("getrf", "potrf", "geqrf")}
+    assert factorisations | {"dorgqr", "zungqr", "dormqr", "zunmqr"} <= set(calls(done, "device"))
+    assert done.stdout.split() == ["True"] * 12
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("letter", "sdcz")
 def test_lapacks_linear_equations_on_the_device(letter, tmp_path):
-    done = lapack_tester(letter, reduced(letter, sizes=[5]), tmp_path, ALWAYS)
-    assert {f"{letter}{name}" for name in ("gemm", "trsm", "trmm", "gemv", "tbsv", "tpsv")} <= set(
+    done = lapack_tester(letter, lapack_testers.shortened(stock_input(letter), (), [5]), tmp_path, ALWAYS)
+    assert {f"{letter}{name}" for name in ("gemm", "trsm", "trmm", "gemv", "tbsv", "tpsv", "getrf")} <= set(
         calls(done, "device")
     )
     assert not left_on_host(done)
@@ -76,7 +96,7 @@ def test_lapacks_linear_equations_on_the_device(letter, tmp_path):
 @pytest.mark.long
 @pytest.mark.parametrize("letter", "sdcz")
 def test_lapacks_full_input_in_auto(letter, tmp_path):
-    done = lapack_tester(letter, installed(f"lapack/{letter}test.in").read_text(), tmp_path, PROFILED)
+    done = lapack_tester(letter, stock_input(letter), tmp_path, PROFILED)
     assert calls(done, "host")[f"{letter}gemm"]
     assert not calls(done, "device")
 

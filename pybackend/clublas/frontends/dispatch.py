@@ -10,7 +10,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from clublas.errors import Failure, SetupError, Status
-from clublas.frontends import callers_queue, clblas_helpers, helpers, protocol
+from clublas.frontends import callers_queue, clblas_helpers, helpers, lapack, protocol
 from clublas.frontends.cuda import functions
 from clublas.frontends.cuda import routines as on_handles
 from clublas.frontends.cuda.operands import UnifiedPointers
@@ -26,7 +26,7 @@ from clublas.runtime.commands import Kind
 from clublas.runtime.faults import DriverError, Fault, earlier_fault, explained
 from clublas.runtime.handle import Handle, legacy
 from clublas.spec.clblas_helpers import helpers_of_clblas
-from clublas.spec.table import routines
+from clublas.spec.table import FACTORISATIONS, routines
 
 OPTIONAL = ("init", "shutdown", "alloc", "free")  # the program may ignore their failures
 WIDTH_HINT = (
@@ -127,6 +127,8 @@ def _handler(head_bytes: bytes) -> Handler:
         return Handler(lambda _, request: callers_queue.serve(call, request))
     if arrays == Arrays.CUDA_POINTERS:
         return Handler(partial(on_handles.serve, call), minds_faults=True)
+    if routine.level == FACTORISATIONS:
+        return Handler(partial(perform, planner=partial(lapack.plan_call, call)), True, call.decoder)
     return Handler(partial(perform, planner=partial(_on_own_device, call, head.arrays)), True, call.decoder)
 
 

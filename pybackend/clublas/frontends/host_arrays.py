@@ -18,6 +18,18 @@ ONE_UPLOAD = 256 << 10  # bytes up to which a second command costs more than its
 SUSPECT = 1 << 31  # elements; a span this long often comes of integers of the wrong width
 
 
+def vet(plan: Plan, operand: Operand) -> None:
+    argument, address, span = operand.argument, operand.handle, operand.span
+    if span >= SUSPECT:
+        plan.decline()
+    if address <= 0 or is_wide(address) or (span >= SUSPECT and (span > FARTHEST or not is_mapped(operand.end - 1))):
+        raise Failure(Status.MAPPING_ERROR, f"{argument.name} ({address:#x}) is not a host array of the size given")
+
+
+def _total(packings: list[Packing]) -> int:
+    return sum(rounded(packing.size, HEADER) for packing in packings)
+
+
 class HostArrays(DevicePointers):
     def __init__(self, plan: Plan, level: int, is_thunking: bool) -> None:
         super().__init__(plan)
@@ -25,14 +37,18 @@ class HostArrays(DevicePointers):
         self._copies: list[Copy] = []  # of small outputs
         self._blocks: list[Block] = []  # of large ones
 
+    def takes_as_small(self, operands: list[Operand]) -> bool:
+        """Whether they fit one block of pinned memory, so that the call can be replayed."""
+        device, total = self.plan.device, _total([operand.packing() for operand in operands])
+        is_single = all(operand.view.batch == 1 for operand in operands)
+        return is_single and total <= min(device.transfer["small"], device.memory.workspace // 2)
+
     def bind(self, operands: list[Operand]) -> list[View]:
         for operand in operands:
             self._vet(operand)
-        plan, packings = self.plan, [operand.packing() for operand in operands]
-        device, total = plan.device, sum(rounded(packing.size, HEADER) for packing in packings)
-        is_single = all(operand.view.batch == 1 for operand in operands)
-        if is_single and total <= min(device.transfer["small"], device.memory.workspace // 2):
-            return self._through_pinned(operands, packings, total)
+        plan, device, packings = self.plan, self.plan.device, [operand.packing() for operand in operands]
+        if self.takes_as_small(operands):
+            return self._through_pinned(operands, packings, _total(packings))
         plan.decline()
         clashes = overlap.clashes(operands)
         if self._level == 3:  # with its one output
@@ -46,15 +62,8 @@ class HostArrays(DevicePointers):
         return self._staged(operands, packings)
 
     def _vet(self, operand: Operand) -> None:
-        argument, address, span = operand.argument, operand.handle, operand.span
-        if span >= SUSPECT:
-            self.plan.decline()
-        if (
-            address <= 0
-            or is_wide(address)
-            or (span >= SUSPECT and (span > FARTHEST or not is_mapped(operand.end - 1)))
-        ):
-            raise Failure(Status.MAPPING_ERROR, f"{argument.name} ({address:#x}) is not a host array of the size given")
+        vet(self.plan, operand)
+        argument, address = operand.argument, operand.handle
         if self._is_thunking and operand.is_read and not address % 8 and is_wide(content := self.plan.load(address, 8)):
             self.plan.decline()
             if self.plan.device.addresses.find(content):

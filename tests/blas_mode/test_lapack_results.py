@@ -1,0 +1,175 @@
+"""LAPACK's and LAPACKE's names, always on the device, against the reference: every array, padding included."""
+
+import ctypes
+import os
+from unittest import mock
+
+import numpy as np
+import pytest
+
+from clublas.build import libraries
+from clublas.build.variants import Variant
+from clublas.operations import cholesky
+from clublas.runtime.handle import legacy
+from clublas.settings import home
+from support.factor import lapack
+from support.libraries import DTYPES, Library
+
+ROW_MAJOR, COLUMN_MAJOR = 101, 102
+SMALL, LARGE = 7, 190  # on a CPU, only the first passes through one block of pinned memory
+PRECISIONS = ["d", *(pytest.param(letter, marks=pytest.mark.long) for letter in "scz")]
+
+
+@pytest.fixture(scope="module")
+def path():
+    libraries.build(home(), variant := Variant("blas"))
+    with mock.patch.dict(os.environ, CLUBLAS_OFFLOAD="always"):  # read at the first call
+        Library(path := home() / "lib" / variant.soname, "{}_")("dpotrf", "L", 0, np.zeros(1), 1, 0)
+    return path
+
+
+def padded(matrix, order):
+    cells = np.full(np.add(matrix.shape, (3, 0) if order == "F" else (0, 3)), np.nan, matrix.dtype, order)
+    cells[: len(matrix), : matrix.shape[1]] = matrix
+    return cells
+
+
+def outcome(routine, name, arguments, order="F"):
+    """INFO and the arrays, each matrix followed by its padding. A list stands for a workspace."""
+    words, arrays = [], []
+    for argument in arguments:
+        if isinstance(argument, list):
+            words += argument[0].copy(), len(argument[0])
+        elif np.ndim(argument) == 2:
+            words += (cells := padded(argument, order)), cells.shape[order == "C"]
+            arrays.append(cells[: len(argument), : argument.shape[1]])
+            arrays.append(cells[-3:] if order == "F" else cells[:, -3:])
+        else:
+            words.append(argument.copy() if np.ndim(argument) else argument)
+            arrays += words[-1:] * np.ndim(argument)
+    return routine(name, words), arrays
+
+
+def fortran(library):
+    def routine(name, words):
+        library(name, *words, info := np.array(-99, np.int32))
+        return int(info)
+
+    return routine
+
+
+def lapacke(path, layout):
+    def routine(name, words):
+        passed = [
+            ctypes.c_void_p(word.ctypes.data) if np.ndim(word) else ord(word) if isinstance(word, str) else word
+            for word in words
+        ]
+        return ctypes.CDLL(str(path))[f"LAPACKE_{name}_work"](layout, *passed)
+
+    return routine
+
+
+def interfaces(path):
+    return [
+        (fortran(Library(path, "{}_")), "F"),
+        (lapacke(path, COLUMN_MAJOR), "F"),
+        (lapacke(path, ROW_MAJOR), "C"),
+    ]
+
+
+def agree(path, name, *arguments):
+    """Returns the reference's arrays."""
+    info, expected = outcome(fortran(lapack()), name, arguments)
+    for routine, order in interfaces(path):
+        found_info, found = outcome(routine, name, arguments, order)
+        assert found_info == info == 0
+        for mine, theirs in zip(found, expected, strict=True):
+            eps = 0 if mine.dtype.kind == "i" else np.finfo(mine.dtype).eps
+            if np.isnan(theirs).all():
+                assert np.isnan(mine).all()
+            else:
+                np.testing.assert_allclose(mine, theirs, rtol=0, atol=2000 * eps * np.nanmax(abs(theirs)))
+    return expected
+
+
+def random(letter, rows, cols):
+    parts = np.random.default_rng([rows, cols]).uniform(-1, 1, (2, rows, cols))
+    return (parts[0] + 1j * parts[1] if letter in "cz" else parts[0]).astype(DTYPES[letter])
+
+
+def needs_pivots(letter, rows, cols):
+    """Well conditioned, with no pivot near a tie."""
+    strong = random(letter, rows, cols) + 3 * rows**0.5 * np.eye(rows, cols, dtype=DTYPES[letter])
+    return np.random.default_rng(1).permutation(strong)
+
+
+def definite(letter, n, uplo):
+    a = random(letter, n, n)
+    stored = np.tri(n, dtype=bool)
+    return np.where(stored if uplo in "Ll" else stored.T, a + a.conj().T + n * np.eye(n, dtype=a.dtype), np.nan)
+
+
+@pytest.mark.parametrize("n", [SMALL, LARGE])
+@pytest.mark.parametrize("p", PRECISIONS)
+def test_lu(path, p, n):
+    a, b, pivots = needs_pivots(p, n, n), random(p, n, 3), np.zeros(n, np.int32)
+    agree(path, f"{p}getrf", n + 2, n, needs_pivots(p, n + 2, n), pivots)
+    agree(path, f"{p}gesv", n, 0, a, pivots, b)
+    factors, _, pivots, *_ = agree(path, f"{p}gesv", n, 3, a, pivots, b)
+    for trans in "nC":
+        agree(path, f"{p}getrs", trans, n, 3, factors, pivots, b)
+
+
+@pytest.mark.parametrize("n", [SMALL, LARGE])
+@pytest.mark.parametrize("p", PRECISIONS)
+def test_cholesky(path, p, n):
+    b = random(p, n, 2)
+    for uplo in "lU":
+        agree(path, f"{p}posv", uplo, n, 2, definite(p, n, uplo), b)
+        factor, _ = agree(path, f"{p}potrf", uplo, n, definite(p, n, uplo))
+        agree(path, f"{p}potrs", uplo, n, 2, factor, b)
+
+
+@pytest.mark.parametrize("n", [SMALL, LARGE])
+@pytest.mark.parametrize("p", PRECISIONS)
+def test_qr(path, p, n):
+    m, q, adjoint = n + 20, *(("un", "C") if p in "cz" else ("or", "T"))
+    work = [np.zeros(m, DTYPES[p])]
+    factors, _, tau = agree(path, f"{p}geqrf", m, n, random(p, m, n), np.full(n, np.nan, DTYPES[p]), work)
+    agree(path, f"{p}{q}mqr", "L", adjoint, m, 4, n, factors, tau, random(p, m, 4), work)
+    agree(path, f"{p}{q}mqr", "R", "N", 4, m, n, factors, tau, random(p, 4, m), work)
+    for k in (0, n):
+        agree(path, f"{p}{q}gqr", m, n, k, factors, tau, work)
+
+
+@pytest.mark.parametrize("n", [SMALL, LARGE])
+def test_a_failure_is_placed_and_leaves_b_alone(path, n):
+    singular, b = needs_pivots("d", n, n), random("d", n, 2)
+    singular[:, [4, 6]] = 0
+    failures = [("dgesv", (n, 2, singular, np.zeros(n, np.int32), b))]
+    for value in (-1, np.nan):
+        failures.append(("dposv", ("L", n, 2, indefinite := definite("d", n, "L"), b)))
+        indefinite[4, 4] = value
+    for routine, order in [(fortran(lapack()), "F"), *interfaces(path)]:
+        for name, arguments in failures:
+            info, arrays = outcome(routine, name, arguments, order)
+            assert info == 5 and np.array_equal(arrays[-2], b)
+
+
+@pytest.mark.parametrize("n", [SMALL, LARGE])
+def test_nan_is_no_zero_pivot_and_reaches_the_solution(path, n):
+    a = needs_pivots("d", n, n)
+    a[2, 3] = np.nan
+    arguments = n, 1, a, np.zeros(n, np.int32), random("d", n, 1)
+    for routine, order in [(fortran(lapack()), "F"), *interfaces(path)]:
+        info, (_, _, pivots, x, _) = outcome(routine, "dgesv", arguments, order)
+        assert info == 0 and np.isnan(x).all()
+        assert (np.arange(n) < pivots).all() and (pivots <= n).all()
+
+
+def test_a_size_is_planned_once_whatever_its_data_and_buffers(path):
+    n = LARGE + 1
+    agree(path, "dposv", "L", n, 1, definite("d", n, "L"), random("d", n, 1))
+    legacy.stream.device.memory._idle_staging = []
+    with mock.patch.object(cholesky, "potrf", side_effect=AssertionError):
+        agree(path, "dposv", "L", n, 1, 2 * definite("d", n, "L"), -random("d", n, 1))
