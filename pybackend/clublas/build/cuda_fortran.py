@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from clublas.build.cuda_functions import Function, Parameter, Place
 
+COLUMNS = 120  # Fortran allows 132
 NUMBERS = {
     "float": "real(c_float)",
     "double": "real(c_double)",
@@ -39,11 +40,17 @@ def _target(parameter: Parameter) -> str:
     return parameter.type.removeprefix("const ").removesuffix("*").strip()
 
 
-def dummy(parameter: Parameter) -> str:
+def _dummy(parameter: Parameter) -> str:
     """Its declaration in the bind(C) interface."""
     if parameter.place == Place.HOST:
         return f"{fortran_type(_target(parameter))} :: {parameter.name}"
     return f"{'type(c_ptr)' if parameter.place else fortran_type(parameter.type)}, value :: {parameter.name}"
+
+
+def declarations(function: Function, on_host: dict[str, str], indent: str) -> str:
+    """Of its arguments and its result."""
+    lines = [on_host.get(parameter.name) or _dummy(parameter) for parameter in function.parameters]
+    return "\n".join(indent + line for line in (*lines, f"{fortran_type(function.returns)} :: returned"))
 
 
 def _on_host(parameter: Parameter, kind: str, shape: str) -> str:
@@ -64,5 +71,6 @@ def overloads(function: Function) -> Iterator[dict[str, str]]:
 
 
 def folded(statement: str) -> str:
-    """Within Fortran's 132 columns."""
-    return " &\n".join(textwrap.wrap(statement, 120, subsequent_indent=" " * 8, break_long_words=False))
+    if len(statement) <= COLUMNS:
+        return statement
+    return " &\n".join(textwrap.wrap(statement, COLUMNS, subsequent_indent=" " * 8, break_long_words=False))
