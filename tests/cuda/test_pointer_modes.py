@@ -9,14 +9,14 @@ from support.cases import Maker, assert_agrees, case, families, gemm
 from support.cuda import OnHandle, call, downloaded, new_handle, status, uploaded
 from support.libraries import DTYPES, kinds, on_host, plans_made, reference, running_as
 
-QUICK = {("d", kinds()[0]), ("z", kinds()[0])}
+QUICK = {("d", kinds()[0])}
 EVERYWHERE = [
     pytest.param(p, kind, marks=() if (p, kind) in QUICK else pytest.mark.long) for p in "sdcz" for kind in kinds()
 ]
 
 
-def cases(p, count):
-    for family in families(p):
+def cases(p, count, chosen=None):
+    for family in chosen or families(p):
         for index in range(count):
             make = Maker(p, zlib.crc32(f"{p}{family}{index}".encode()), largest=200)
             name, arguments, result = case(make, family)
@@ -32,6 +32,12 @@ def test_every_routine(p, kind, on_device):
     with running_as(kind), new_handle(on_device=on_device) as handle:
         for make, arguments in cases(p, 12):
             assert_agrees(OnHandle(handle, on_device, suffix=make.pick("", "_64")), reference(), *arguments)
+
+
+def test_real_and_conjugated_scalars_on_the_device():
+    with running_as(kinds()[0]), new_handle(on_device=True) as handle:
+        for _, arguments in cases("z", 6, ["rscal", "rrot", "her", "her2"]):
+            assert_agrees(OnHandle(handle, on_device=True), reference(), *arguments)
 
 
 @pytest.mark.parametrize("on_device", [False, True], ids=["host", "device"])

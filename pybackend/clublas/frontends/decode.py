@@ -69,6 +69,7 @@ class Decoder:
         self.is_row_major = head.layout == "R"
         self.is_strict = head.arrays == Arrays.BUFFERS  # clBLAS and CLBlast refuse empty sizes and zero increments
         self.is_on_handle = head.arrays == Arrays.CUDA_POINTERS  # so scalars come by address, and strides have any sign
+        self.departure = routine.on_handle if self.is_on_handle else None
         self.is_listed = "alphas" in routine
         self.arrays = [argument for argument in routine.arguments if argument.kind == "array"]
         self._starts, start = [], 0  # each argument's first word
@@ -106,7 +107,7 @@ class Decoder:
     def _least_ld(self, array: Argument, values: Values) -> int:
         if array.storage == "band":
             return greater(1, 1 + (values["k"] if "k" in values else values["kl"] + values["ku"]))
-        return greater(1, extent(array.shape[self.is_row_major], values))
+        return greater(int(self.departure != "empty_any_ld"), extent(array.shape[self.is_row_major], values))
 
     def has_wide_integer(self, words: Sequence[int]) -> bool:
         kinds = ("size", "leading", "increment")
@@ -140,7 +141,7 @@ class Decoder:
         precision = record(values[f"{array.holds}_bytes"]) if array.holds else array.precision
         if array.storage in ("vector", "adjacent"):
             n, step = extent(array.shape[0], values), values.get(f"inc{name}", 1)
-            if step <= 0 and array.forward:
+            if step <= 0 and (array.forward or self.departure == "forward"):
                 n = 0
             if n <= 1:
                 step = 1

@@ -18,7 +18,7 @@ from clublas.runtime.stream import Stream
 from clublas.scalar import Place, words_of
 from clublas.view import KERNEL_FIELDS, View, dense
 
-MOST_COMMANDS, MOST_SYMBOLS = 4096, 50_000  # of a plan that is kept; tracing the latter takes a tenth of a second
+MOST_COMMANDS, MOST_SYMBOLS = 8192, 50_000  # of a plan that is kept; tracing the latter takes a tenth of a second
 HEADER, RESULT = 256, 16  # bytes: a call's pinned memory starts with a header, which has the flag and then the result
 SHARED_COPY = 256 << 10  # bytes from which the core's copies gain from more threads
 

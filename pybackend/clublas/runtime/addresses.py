@@ -128,7 +128,7 @@ class Addresses(Ranges):
         if allocation is None:
             raise Failure(Status.INVALID_VALUE, f"the pointer {self.diagnose(address)}")
         if allocation.start != address:
-            inside = f"the pointer is {address - allocation.start} bytes inside an allocation; free what alloc returned"
+            inside = f"the pointer is {address - allocation.start} bytes inside an allocation; free its start"
             raise Failure(Status.INVALID_VALUE, inside)
         self.drop(allocation)
         if LOW.stop <= address < NARROW.stop:

@@ -76,6 +76,7 @@ class Routine:
     result: str | None
     flops: tuple[Extent, ...]
     interfaces: tuple[str, ...]
+    on_handle: str | None = None
 
     def __getitem__(self, name: str) -> Argument:
         return next(argument for argument in self.arguments if argument.name == name)
@@ -131,6 +132,7 @@ def _routine(pattern: str, row: dict[str, Any], level: int, letter: str, kinds: 
         result=row.get("result"),
         flops=tuple(map(Extent.parse, row.get("flops", ["0"]))),
         interfaces=tuple(row["only"]),
+        on_handle=row.get("on_handle"),
     )
 
 

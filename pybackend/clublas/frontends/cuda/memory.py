@@ -50,10 +50,12 @@ def cudaMallocManaged(handle: Handle, pointer: int, size: int, flags: int) -> No
     _allocate_on_host(handle, pointer, size, HostKind.MANAGED)
 
 
-def _release(address: int, kind: HostKind) -> None:
+def _release(address: int, kind: HostKind, source: str) -> None:
     found = host_memory.ranges.find(address)
     if not found or found.start != address or found.buffer.kind is not kind:
-        raise refusal(CudaError.INVALID_VALUE, f"the pointer ({address:#x}) is not the start of {kind.value} memory")
+        raise refusal(
+            CudaError.INVALID_VALUE, f"the pointer ({address:#x}) is not the start of a live range from {source}"
+        )
     host_memory.release(found)
     peers.finish(peers.streams())  # while `found` keeps the memory
 
@@ -64,12 +66,12 @@ def cudaFree(handle: Handle, address: int) -> None:
     elif is_wide(address):
         helpers.release(handle, address)
     else:
-        _release(address, HostKind.MANAGED)
+        _release(address, HostKind.MANAGED, "cudaMalloc or cudaMallocManaged")
 
 
 def cudaFreeHost(handle: Handle, address: int) -> None:
     if address:
-        _release(address, HostKind.PINNED)
+        _release(address, HostKind.PINNED, "cudaMallocHost or cudaHostAlloc")
 
 
 def cudaHostRegister(handle: Handle, address: int, size: int, flags: int) -> None:
@@ -84,7 +86,7 @@ def cudaHostRegister(handle: Handle, address: int, size: int, flags: int) -> Non
 def cudaHostUnregister(handle: Handle, address: int) -> None:
     if address and not host_memory.ranges.find(address):
         raise refusal(CudaError.HOST_MEMORY_NOT_REGISTERED, f"the pointer ({address:#x}) is not registered")
-    _release(address, HostKind.REGISTERED)
+    _release(address, HostKind.REGISTERED, "cudaHostRegister")
 
 
 def _host_range(address: int) -> Allocation:

@@ -20,6 +20,11 @@ def is_in_host_range(plan: Plan, address: int) -> bool:
     return True
 
 
+def require_reachable(plan: Plan, name: str, address: int, status: Status, hint: str) -> None:
+    if not is_wide(address) and not is_in_host_range(plan, address):
+        raise Failure(status, f"{name} ({address:#x}) is not in device, pinned or managed memory; {hint}")
+
+
 def require_whole(name: str, address: int, size: int) -> None:
     """Of bytes that begin in such memory."""
     found = host_memory.ranges.find(address)

@@ -8,7 +8,7 @@ from functools import partial
 from clublas.errors import Failure, Status
 from clublas.frontends.cuda import copies
 from clublas.frontends.cuda.copies import End, Shape
-from clublas.frontends.cuda.operands import UnifiedPointers, is_in_host_range
+from clublas.frontends.cuda.operands import UnifiedPointers, require_reachable
 from clublas.frontends.decode import Operand, Values
 from clublas.frontends.perform import at_once, perform
 from clublas.frontends.protocol import Request
@@ -24,9 +24,6 @@ from clublas.spec.table import Argument, Routine
 from clublas.view import View, dense
 
 INFO_BYTES = 4
-# Where cuBLAS departs from the reference.
-EMPTY_BEFORE_CHECKS = ("gemv", "gemv_strided_batched", "gemv_listed", "symv", "hemv")
-NULL_SCALAR_IS_ZERO, FORWARD_ONLY = "geam", "nrm2"
 
 
 def _require_on_host(name: str, address: int) -> None:
@@ -45,12 +42,15 @@ class OnHandle(UnifiedPointers):
         self._address = result_address
         self._type = routine.result_precision or PRECISIONS["d" if self.index_bytes == 8 else "s"]
 
+    def bind(self, operands: list[Operand]) -> list[View]:
+        for argument, _, _, address, _, _ in operands:
+            if not address:
+                raise Failure(Status.INVALID_VALUE, f"{argument.name} is a null pointer")
+            hint = "the pointer mode is CUBLAS_POINTER_MODE_DEVICE" if argument.kind != "array" else "use cudaMalloc"
+            require_reachable(self.plan, argument.name, address, Status.MAPPING_ERROR, hint)
+        return super().bind(operands)
+
     def _cells(self, argument: Argument, address: int, count: int = 1) -> View:
-        if not address:
-            raise Failure(Status.INVALID_VALUE, f"{argument.name} is a null pointer")
-        if not is_wide(address) and not is_in_host_range(self.plan, address):
-            cause = f"{argument.name} is a host address, but the pointer mode is CUBLAS_POINTER_MODE_DEVICE"
-            raise Failure(Status.MAPPING_ERROR, cause)
         view, argument = dense(self.plan, argument.precision, None, count), replace(argument, storage="adjacent")
         return self.bind([Operand(argument, view, count, address, 0, argument.intent != "out")])[0]
 
@@ -99,7 +99,7 @@ def _run(call: Call, values: Values, space: OnHandle) -> None:
     for argument in routine.arguments:
         address = values[argument.name]
         if argument.kind == "scalar":
-            is_zero = routine.family == NULL_SCALAR_IS_ZERO and not address
+            is_zero = call.decoder.departure == "null_is_zero" and not address
             values[argument.name] = Scalar(argument.precision, 0) if is_zero else space.scalar(argument, address)
         elif argument.kind == "small" and not space.is_on_device:
             _require_on_host(argument.name, address)
@@ -111,13 +111,9 @@ def _run(call: Call, values: Values, space: OnHandle) -> None:
 def _plan_call(call: Call, plan: Plan, words: Sequence[int]) -> None:
     routine, decoder = call.routine, call.decoder
     space = OnHandle(plan, routine, words[-1])
-    if routine.family in EMPTY_BEFORE_CHECKS and any(
-        decoder.word(words, size) == 0 for size in "mn" if size in routine
-    ):
+    if decoder.departure == "empty_unchecked" and any(decoder.word(words, size) == 0 for size in "mn"):
         return
     values = decoder.values(words) | {"index_bytes": space.index_bytes, "info_bytes": INFO_BYTES}
-    if routine.family == FORWARD_ONLY and values["incx"] <= 0:
-        values["n"] = 0
     is_empty = bool(decoder.arrays) and call.operands(values, plan) is None
     if "info" in routine and (is_empty or routine["info"].kind != "array"):
         _give_info(plan, routine, values["info"], 0)

@@ -6,7 +6,7 @@ from typing import Any
 from clublas.errors import CudaError, Failure, Status, refusal
 from clublas.frontends.cuda import copies
 from clublas.frontends.cuda.copies import End, Shape
-from clublas.frontends.cuda.operands import is_in_host_range
+from clublas.frontends.cuda.operands import require_reachable
 from clublas.planning.plan import Plan
 from clublas.runtime.addresses import is_wide
 
@@ -22,8 +22,8 @@ def _require_sizes(*sizes: int) -> None:
 
 
 def _require_reachable(plan: Plan, name: str, address: int, size: int, status: Status) -> None:
-    if not (is_wide(address) or plan.is_pinned(address, size) or is_in_host_range(plan, address)):
-        raise Failure(status, f"{name} ({address:#x}) is not device, pinned or managed memory; check the direction")
+    if is_wide(address) or not plan.is_pinned(address, size):
+        require_reachable(plan, name, address, status, "check the order of the arguments")
 
 
 def _memcpy_2d(is_async: bool, plan: Plan, *words: int) -> None:
@@ -57,6 +57,7 @@ def _memset_2d(plan: Plan, to: int, pitch: int, value: int, width: int, height: 
     _require_sizes(pitch, width, height)
     if height > 1 and pitch < width:
         raise refusal(CudaError.INVALID_VALUE, f"the pitch is less than the width, {width}")
+    require_reachable(plan, "the destination", to, Status.INVALID_VALUE, "use memset")
     copies.fill(plan, End(to, pitch), Shape(1, width, height), value)
 
 
