@@ -168,10 +168,13 @@ static int conclude(struct execution *run) {
 
 int execute(struct execution *run, const word *commands, size_t word_count, struct reply *reply) {
   int status = take_turn(run->stream);
-  run->queue = run->stream->shared->queues[0];
+  struct shared *shared = run->stream->shared;
+  const word turn = shared->turns;
+  run->queue = shared->queues[0];
   for (const word *command = commands; command < commands + word_count && !status; command += command[1])
     status = run_command(run, command, reply);
   if (status && !run->has_waited) flush_soon(run->stream); /* earlier calls may be in the list */
+  if (!status && run->has_waited) __atomic_store_n(&shared->finished, turn, __ATOMIC_RELAXED);
   if (!status && !run->has_waited) status = conclude(run);
   unlock();
   if (run->last) cl.release_event(run->last);

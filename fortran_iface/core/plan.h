@@ -102,5 +102,6 @@ struct shared {
   const struct shared *leader;
   word takes_turns; /* with the leader: each one's commands wait for the other's earlier ones */
   word turns;       /* that it has taken: if this is unchanged, nothing has been queued */
+  word finished;    /* the turn of a replayed call that has waited for the stream; set without the lock */
   const struct allocations *pinned;
 };

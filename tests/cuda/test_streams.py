@@ -131,3 +131,10 @@ def test_a_new_stream_replays_what_another_has_planned():
         call("cudaStreamDestroy", stream)
         assert status("cudaStreamSynchronize", stream) == 400
     assert downloaded(x, 5).tolist() == [8] * 5
+
+
+def test_a_stream_is_idle_after_any_call_that_waited():
+    with worker(0) as (work, cell):
+        for factor in range(2, 6):
+            work(factor)
+            assert (downloaded(cell, 1), status("cudaStreamQuery", 0)) == (factor * N, 0)

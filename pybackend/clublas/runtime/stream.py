@@ -191,6 +191,8 @@ class Stream:
 
     def is_idle(self) -> bool:
         """Whether all that is queued is done. Even then a new marker takes a moment, which it is given."""
+        if self.shared.finished == self.shared.turns:
+            return True
         if self._end and self._end[0] == self.shared.turns:
             return has_passed(self._end[1])
         return has_passed(self.mark(), MARKER_SECONDS)
