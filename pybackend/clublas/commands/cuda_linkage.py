@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from clublas.build import cuda, libraries, tree
-from clublas.commands.executable import CudaUse, cuda_use
+from clublas.commands.executable import CudaUse, cuda_use, linking_text
 from clublas.errors import SetupError
 
 LISTED = re.compile(r"^\t(?:(.+?) => )?(?:not found|(.+) \(0x\w+\))$", re.MULTILINE)  # by ldd: a name, and its file
@@ -25,20 +25,21 @@ def _loaded(program: Path, environment: dict[str, str]) -> dict[str, Path | None
     return {Path(name or file).name: Path(file) if file else None for name, file in found}
 
 
-def _linked_in(use: CudaUse) -> list[str]:
+def _linked_in(file: Path, use: CudaUse) -> list[str]:
     """The libraries whose code a file holds. One that it also needs, it only wraps."""
     parts = {"cudart"} if use.has_runtimes_text else set()
     if use.defined:
         parts |= {part for part in cuda.PARTS if use.defined & cuda.offered(part, cuda.HEADER_VERSION)}
-    if libraries.CORE.encode() in use.linking_text:
+    needs = linking_text(file)
+    if libraries.CORE.encode() in needs:
         return []
-    return [f"lib{part}" for part in sorted(parts) if f"lib{part}.so".encode() not in use.linking_text]
+    return [f"lib{part}" for part in sorted(parts) if f"lib{part}.so".encode() not in needs]
 
 
-def warnings(name: str, program: Path, environment: dict[str, str], ours: Path) -> Iterator[str]:
-    """Raises if the program cannot work. `environment` redirects to the libraries in the folder `ours`."""
+def warnings(name: str, program: Path, environment: dict[str, str]) -> Iterator[str]:
+    """Raises if the program cannot work. `environment` redirects to our libraries."""
     own = cuda_use(program)
-    if static := _linked_in(own):
+    if static := _linked_in(program, own):
         raise SetupError(
             f"{name} has {' and '.join(static)} linked statically, which clublas cannot replace; "
             "relink it with the shared libraries (nvcc -cudart shared), or with `clublas flags --mode cuda`"
@@ -47,7 +48,7 @@ def warnings(name: str, program: Path, environment: dict[str, str], ours: Path) 
     sonames = {tree.soname(part, version): (part, version) for part in cuda.PARTS for version in cuda.VERSIONS}
     for needed, file in _loaded(program, environment).items():
         stem = needed.removeprefix("lib").partition(".so")[0]
-        if file and file.parent == ours:
+        if file and file.with_name(tree.REDIRECT).exists():
             offered |= cuda.offered(*sonames.get(file.name, (stem, cuda.HEADER_VERSION)))
         elif stem in cuda.PARTS and not needed.endswith(".so"):
             raise SetupError(
@@ -58,7 +59,7 @@ def warnings(name: str, program: Path, environment: dict[str, str], ours: Path) 
             yield f"{name} needs {needed}, which clublas does not replace; it cannot use clublas's pointers or streams"
         elif file:
             uses.append(cuda_use(file))
-            if static := _linked_in(uses[-1]):
+            if static := _linked_in(file, uses[-1]):
                 yield (
                     f"{needed}, which {name} needs, has {' and '.join(static)} linked statically, so those calls do "
                     "not reach clublas; relink it with the shared libraries (nvcc -cudart shared)"

@@ -19,7 +19,9 @@ SEGMENT = struct.Struct("<I52x")  # type
 SECTION = struct.Struct("<4xI16xQQI20x")  # type, offset, size, its section of names
 SYMBOL = struct.Struct("<I2xH16x")  # name, the section that defines it
 INTERPRETER, ALL_SYMBOLS, DYNAMIC_SYMBOLS = 3, 2, 11
-NAMES_FOR_XERBLA = [f"{letter}{name} ".encode() for letter in "SDCZ" for name in ("GEMM", "GEMV", "TRSM", "SYRK")]
+# Names for XERBLA are all that stripping leaves of a static library.
+BLAS_TEXT = [f"{letter}{name} ".encode() for letter in "SDCZ" for name in ("GEMM", "GEMV", "TRSM", "SYRK")]
+LAPACK_TEXT = [f"{letter}{name}".encode() for letter in "SDCZ" for name in ("GETRF2", "POTRF2", "GEQR2")]
 CUDA_NAME = re.compile(rb"(?:__)?(?:cuda|cublas|cusolver)[A-Z]\w*")
 RUNTIMES_TEXT = (b"CUDA driver version is insufficient for CUDA runtime version", b"libcuda.so.1")
 
@@ -29,16 +31,15 @@ Finding = TypeVar("Finding")
 class Linkage(Enum):
     DYNAMIC = "takes any BLAS from shared libraries"
     CLUBLAS = "is linked to blas mode already"
-    SANITIZER_OPTIONS = "takes any BLAS from shared libraries, and gives AddressSanitizer options of its own"
     STATIC = "is linked statically, with any BLAS that it calls"
     STATIC_BLAS = "has BLAS routines linked in statically"
+    STATIC_LAPACK = "has LAPACK's factorisations linked in statically"
 
 
 class CudaUse(NamedTuple):
     imported: frozenset[str] = frozenset()
     defined: frozenset[str] = frozenset()
     has_runtimes_text: bool = False  # all that stripping leaves of a static runtime
-    linking_text: bytes = b""  # holds the needed libraries' names
 
 
 class Symbols(NamedTuple):
@@ -69,16 +70,22 @@ def _linkage(image: mmap.mmap) -> Linkage:
     if (INTERPRETER,) not in _table(image, SEGMENT, segments_at, count):
         return Linkage.STATIC
     tables = _symbols(image)
-    blas = {form.format(routine.name).encode() for routine in offered_by("blas") for form in ("{}_", "cblas_{}")}
-    has_own = any(not blas.isdisjoint(table.names(are_defined=True)) for table in tables.values())
-    imports = tables.get(DYNAMIC_SYMBOLS, Symbols()).text  # the needed libraries' names are among these
+    imports = tables.get(DYNAMIC_SYMBOLS, Symbols()).text
     if b"libclublas_blas" in imports:
         return Linkage.CLUBLAS
-    if ALL_SYMBOLS not in tables and not re.search(rb"blas|lapack|mkl|blis|armpl|gemm_", imports):
-        has_own |= any(image.find(name) >= 0 for name in NAMES_FOR_XERBLA)  # all that stripping leaves of a BLAS
-    if has_own:
+    defined = {name for table in tables.values() for name in table.names(are_defined=True)}
+
+    def holds(interface: str, if_dynamic: bytes, texts: list[bytes]) -> bool:
+        if ALL_SYMBOLS not in tables and not re.search(if_dynamic, imports) and any(image.find(t) >= 0 for t in texts):
+            return True
+        names = (form.format(routine.name) for routine in offered_by(interface) for form in ("{}_", "cblas_{}"))
+        return any(name.encode() in defined for name in names)
+
+    if holds("blas", rb"blas|lapack|mkl|blis|armpl|gemm_", BLAS_TEXT):
         return Linkage.STATIC_BLAS
-    return Linkage.SANITIZER_OPTIONS if b"__asan_default_options" in imports else Linkage.DYNAMIC
+    if holds("lapack", rb"lapack|[sdcz](getrf|potrf|geqrf|gesv|posv)_", LAPACK_TEXT):
+        return Linkage.STATIC_LAPACK
+    return Linkage.DYNAMIC
 
 
 def _cuda_use(image: mmap.mmap) -> CudaUse:
@@ -89,7 +96,7 @@ def _cuda_use(image: mmap.mmap) -> CudaUse:
     tables = _symbols(image)
     dynamic = tables.get(DYNAMIC_SYMBOLS, Symbols())
     imported, defined = among(dynamic, are_defined=False), among(*tables.values(), are_defined=True)
-    return CudaUse(imported, defined, all(image.find(text) >= 0 for text in RUNTIMES_TEXT), dynamic.text)
+    return CudaUse(imported, defined, all(image.find(text) >= 0 for text in RUNTIMES_TEXT))
 
 
 def _read(path: Path, examine: Callable[[mmap.mmap], Finding], otherwise: Finding) -> Finding:
@@ -103,6 +110,11 @@ def _read(path: Path, examine: Callable[[mmap.mmap], Finding], otherwise: Findin
 
 def linkage(path: Path) -> Linkage:
     return _read(path, _linkage, Linkage.DYNAMIC)
+
+
+def linking_text(path: Path) -> bytes:
+    """The names of the libraries that it needs, and of the symbols that it imports and exports."""
+    return _read(path, lambda image: _symbols(image).get(DYNAMIC_SYMBOLS, Symbols()).text, b"")
 
 
 def cuda_use(path: Path) -> CudaUse:

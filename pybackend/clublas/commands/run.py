@@ -15,7 +15,7 @@ from clublas import settings
 from clublas.build import libraries, tree
 from clublas.build.variants import Variant
 from clublas.commands import cuda_linkage
-from clublas.commands.executable import Linkage, linkage
+from clublas.commands.executable import Linkage, linkage, linking_text
 from clublas.errors import SetupError
 from clublas.runtime.process import is_private_folder
 
@@ -72,29 +72,35 @@ def _say(line: str) -> None:
     print(f"clublas: {line}", file=sys.stderr, flush=True)
 
 
+def _prepend(environment: dict[str, str], variable: str, entry: str) -> None:
+    environment[variable] = ":".join(filter(None, [entry, environment.get(variable)]))
+
+
 def _for_blas(name: str, path: str | None) -> dict[str, str]:
     found = linkage(Path(path)) if path else Linkage.DYNAMIC
-    if found in (Linkage.STATIC, Linkage.STATIC_BLAS):
+    if found in (Linkage.STATIC, Linkage.STATIC_BLAS, Linkage.STATIC_LAPACK):
         _say(
             f"{name} {found.value}, so those calls stay on the host; "
-            "relink it dynamically with `clublas flags --mode blas` before its BLAS"
+            "relink it dynamically with `clublas flags --mode blas` before its LAPACK and BLAS"
         )
     environment = _inherited()
     if found is not Linkage.CLUBLAS:
         environment["LD_PRELOAD"] = _preloading()
-    if found is Linkage.SANITIZER_OPTIONS:  # the program's take the place of those in blas/host.c
-        environment["ASAN_OPTIONS"] = f"verify_asan_link_order=0:{environment.get('ASAN_OPTIONS', '')}"
+        if path and b"__asan_default_options" in linking_text(Path(path)):  # which replace those in blas/host.c
+            _prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0")
     return environment
 
 
 def _for_cuda(name: str, path: str | None) -> dict[str, str]:
     home, environment = _home(), _inherited()
     tree.build(home)
-    ours = tree.library_folder(home).resolve()
-    theirs = [entry for entry in environment.get("LD_AUDIT", "").split(":") if not entry.endswith(tree.REDIRECT)]
-    environment["LD_AUDIT"] = ":".join(filter(None, [str(tree.library_folder(home) / tree.REDIRECT), *theirs]))
+    ours = tree.library_folder(home)
+    if tree.REDIRECT not in environment.get("LD_AUDIT", ""):  # else this run is inside another
+        _prepend(environment, "LD_AUDIT", str(ours / tree.REDIRECT))
     if path:
-        for line in cuda_linkage.warnings(name, Path(path), environment, ours):
+        if b"__asan_init" in linking_text(Path(path)):  # docs/linking.md says why
+            _prepend(environment, "ASAN_OPTIONS", "intercept_tls_get_addr=0")
+        for line in cuda_linkage.warnings(name, Path(path), environment):
             _say(line)
     return environment
 
