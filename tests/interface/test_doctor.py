@@ -27,6 +27,9 @@ def test_a_healthy_machine():
     lines = succeed(*CLUBLAS, "doctor").stdout.splitlines()
     (chosen,) = (line for line in lines if line.startswith("chosen"))
     assert device().name.strip() in chosen
+    assert f"ok      cuda mode's numbers: 0 is {chosen.removeprefix('chosen').split(':')[0].strip()}" in "\n".join(
+        lines
+    )
     assert lines[-1].startswith("ok      self-check")
     assert lines[-1].endswith("map, reduce, matvec, rank_update, gemm, triangle, solve")
 

@@ -69,6 +69,8 @@ def _list_devices() -> bool:
             _line(mark, f"device {index}", f"{device.name.strip()} ({facts}; {device.platform.name.strip()})")
     if not any(map(selection.is_gpu, devices)):
         _line("note", "GPU", "none found; if there is one, install its vendor's OpenCL driver")
+    numbers = (f"{number} is device {index}" for number, index in enumerate(selection.peers_among(devices)))
+    _line("ok", "cuda mode's numbers", ", ".join(numbers))
     _note_tuning(devices[chosen])
     return selection.has_fp64(devices[chosen])
 
@@ -115,6 +117,8 @@ def _self_check(real: str) -> str:
 def _note_optional_parts() -> None:
     if not any(map(shutil.which, ("gfortran", "flang", "flang-new", "ifx", "ifort", "nvfortran"))):
         _line("note", "Fortran compiler", "none found; install gfortran")
+    if not shutil.which("ldd"):
+        _line("note", "ldd", "not found; `clublas run --cuda` needs it; install libc-bin")
     for subject, arguments, remedy in (
         ("host BLAS", ["-l:libblas.so.3"], "--mode blas sends small calls to one; install libopenblas0"),
         (

@@ -70,6 +70,12 @@ def test_version_13_absent_and_through_a_library_and_a_script(tmp_path):
     check_report(succeed(*RUN, "sh", "-c", 'LD_LIBRARY_PATH= exec "$0"', program), 13)
 
 
+@pytest.mark.long
+def test_a_sanitized_program(tmp_path):
+    options = "-fsanitize=address", "-Dreport=main", *MACROS[13].split()
+    check_report(succeed(*RUN, build(HERE / "foreign.c", tmp_path, *options, *toolkit(tmp_path, 13))), 13)
+
+
 def test_dlopen_by_name_and_by_path(tmp_path):
     file = stand_in(tmp_path, "libcudart.so.13", RUNTIME).rename(tmp_path / "libcudart.so.13.0.96")
     (tmp_path / "libcudart.so").symlink_to(file)
