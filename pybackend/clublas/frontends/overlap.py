@@ -51,10 +51,15 @@ def _pieces(operand: Operand) -> Iterator[Any]:
 
 
 def refuse(operands: Sequence[Operand]) -> None:
-    """For CLUBLAS_CHECK. One vector passed twice to an element-wise routine is in order."""
+    """For CLUBLAS_CHECK. One vector passed twice to an element-wise routine is in order. So is a matrix
+    that is only written, in the place of a general one: geam, dgmm and trmm work in place."""
     for output, other in clashes(operands):
         are_vectors = all(operand.argument.storage == "vector" for operand in operands)
         if are_vectors and (output.handle, output.view.rs) == (other.handle, other.view.rs):
+            continue
+        may_replace = output.argument.intent == "out" and other.argument.structure == "general"
+        is_matrix = output.argument.storage == other.argument.storage == "full"
+        if may_replace and is_matrix and (output.handle, output.view.cs) == (other.handle, other.view.cs):
             continue
         mine = [piece for piece in _pieces(output) if _meet(piece, _array(other))]
         if any(_meet(piece, theirs) for theirs in _pieces(other) for piece in mine):

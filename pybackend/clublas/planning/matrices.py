@@ -1,7 +1,7 @@
 """Launches the kernels in kernels/matrix, which visit each cell of a dense matrix once."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,18 @@ from clublas.view import KERNEL_FIELDS, View
 CELLS = 1024  # of a tile, as in kernels/matrix/tiles.fypp
 TALLEST, SQUARE = 256, 32  # rows of a tile: long runs in memory, or as long both ways
 MOST_BUFFERS = 32  # of members, in one launch; with the rest they stay within any device's 1 KB of arguments
+
+
+class Members(NamedTuple):
+    """Of a batch, anywhere: member i is `like`, placed `starts[i]` elements into `buffers[homes[i]]`."""
+
+    like: View
+    buffers: Sequence[Any]
+    homes: NDArray[Any]
+    starts: NDArray[Any]
+
+    def part(self, first: int, count: int) -> "Members":
+        return self._replace(homes=self.homes[first : first + count], starts=self.starts[first : first + count])
 
 
 def _groups(c: View, height: int) -> int:
@@ -45,20 +57,19 @@ def clear_if_zero(alpha: complex, c: View) -> None:
     _map("clear", alpha, c.unused, 0, c.unused, c)
 
 
-def copy_members(
-    gathers: bool, first: View, buffers: Sequence[Any], homes: NDArray[Any], starts: NDArray[Any], packed: View
-) -> None:
-    """To or from `packed`. Member i is `first`, placed `starts[i]` elements into `buffers[homes[i]]`."""
+def copy_members(gathers: bool, members: Members, packed: View) -> None:
+    """To or from `packed`."""
+    like, buffers, homes, starts = members
     plan, height = packed.plan, min(packed.rows, TALLEST)
     kernel = plan.device.kernel(
         "members_copy", packed.precision, "matrix_copy", gathers=gathers, buffer_count=MOST_BUFFERS
     )
-    members = np.argsort(homes, kind="stable")
-    used, ranks = np.unique(homes[members], return_inverse=True)
-    places = plan.table(record(8), np.stack([members, ranks % MOST_BUFFERS, starts[members]], axis=1).ravel())
+    order = np.argsort(homes, kind="stable")
+    used, ranks = np.unique(homes[order], return_inverse=True)
+    places = plan.table(record(8), np.stack([order, ranks % MOST_BUFFERS, starts[order]], axis=1).ravel())
     for rank in range(0, len(used), MOST_BUFFERS):
         start, end = np.searchsorted(ranks, [rank, rank + MOST_BUFFERS]).tolist()
         named = [buffers[home] for home in used[rank : rank + MOST_BUFFERS].tolist()]
         named += [*[None] * (MOST_BUFFERS - len(named)), packed.data, places.data]
-        words: list[Any] = [*first[:KERNEL_FIELDS], *packed[:KERNEL_FIELDS], height, start]
+        words: list[Any] = [*like[:KERNEL_FIELDS], *packed[:KERNEL_FIELDS], height, start]
         plan.commands.append(Launch(kernel, _groups(packed, height) * (end - start), named, words))

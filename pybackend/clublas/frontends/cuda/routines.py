@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from clublas.errors import Failure, Status
-from clublas.frontends.cuda import copies
+from clublas.frontends.cuda import copies, lists
 from clublas.frontends.cuda.copies import End, Shape
 from clublas.frontends.cuda.operands import UnifiedPointers, require_reachable
 from clublas.frontends.decode import Operand, Values
@@ -103,7 +103,10 @@ def _run(call: Call, values: Values, space: OnHandle) -> None:
             values[argument.name] = Scalar(argument.precision, 0) if is_zero else space.scalar(argument, address)
         elif argument.kind == "small" and not space.is_on_device:
             _require_on_host(argument.name, address)
-    call.run(values, space)
+    if any(array.listed for array in call.decoder.arrays):
+        lists.run(call, values, space)
+    else:
+        call.run(values, space)
     if not call.decoder.arrays:  # a rotation's numbers may have come from managed memory
         space.complete()
 

@@ -1,0 +1,113 @@
+"""Batches given as lists of pointers. The operation sees strided views: evenly spaced members as they are, and others
+gathered into workspace, as many at a time as fit. Members too large for that go one by one, where they are."""
+
+from bisect import bisect_left
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clublas.errors import Failure, Status
+from clublas.frontends.cuda import copies
+from clublas.frontends.cuda.operands import is_in_host_range, require_whole
+from clublas.frontends.decode import Operand, Values
+from clublas.frontends.routine import Call, Space
+from clublas.integers import rounded
+from clublas.planning import matrices
+from clublas.planning.matrices import Members
+from clublas.planning.plan import Plan
+from clublas.runtime import host_memory
+from clublas.view import View, dense
+
+POINTER = np.dtype(np.int64)
+ALIGNMENT = 16  # bytes, of each gathered operand: the widest load
+
+
+def _pointers(operand: Operand, plan: Plan) -> NDArray[Any]:
+    name, size = f"the list {operand.argument.name}", operand.view.batch * POINTER.itemsize
+    if is_in_host_range(plan, operand.handle):
+        require_whole(name, operand.handle, size)
+    else:
+        plan.device.addresses.resolve(name, operand.handle, size)
+    return np.frombuffer(copies.fetched(plan, operand.handle, size), POINTER)
+
+
+def _located(operand: Operand, space: Space) -> Members:
+    """Binds, and so checks, all that lies from the first member in each allocation to the end of the last."""
+    plan, precision, pointers = space.plan, operand.view.precision, _pointers(operand, space.plan)
+    argument = replace(operand.argument, name=f"a member of {operand.argument.name}", storage="adjacent")
+    ascending, firsts, runs, at = np.unique(pointers).tolist(), [], [], 0
+    while at < len(ascending):
+        first = ascending[at]
+        allocation = plan.device.addresses.find(first) or host_memory.ranges.find(first)
+        at = bisect_left(ascending, allocation.end, at) if allocation else at + 1
+        span = (ascending[at - 1] - first) // precision.size + operand.span
+        runs += space.bind([Operand(argument, dense(plan, precision, None, span), span, first, 0, True)])
+        firsts.append(first)
+    homes = np.searchsorted(firsts, pointers, "right") - 1
+    steps, spare = np.divmod(pointers - np.array(firsts)[homes], precision.size)
+    if spare.any():
+        cause = f"{argument.name} is not a whole number of elements from the others"
+        raise Failure(Status.MAPPING_ERROR, f"{cause}; multiply offsets by the element size, {precision.size}")
+    return Members(operand.view, [run.data for run in runs], homes, steps + np.array([run.offset for run in runs])[homes])
+
+
+def _strided(members: Members) -> View | None:
+    view, buffers, homes, starts = members
+    steps = np.diff(starts)
+    if (homes != homes[0]).any() or (steps != steps[:1]).any():
+        return None
+    return view.placed(buffers[homes[0]], int(starts[0]))._replace(stride=int(steps[:1].sum()), batch=len(starts))
+
+
+def _packed_size(members: Members) -> int:
+    """In elements."""
+    view = members.like
+    return rounded(view.rows * view.cols * len(members.starts), ALIGNMENT // view.precision.size)
+
+
+def _apply(
+    call: Call, values: Values, space: Space, views: dict[str, View], listed: list[tuple[Operand, Members]]
+) -> None:
+    """To as many members as fit the workspace."""
+    scattered, size = [], 0
+    for operand, members in listed:
+        if view := _strided(members):
+            views[operand.argument.name] = view
+        else:
+            scattered.append((operand, members, size))
+            size += _packed_size(members)
+    with space.plan.workspace(call.routine.precision, size) as scratch:
+        for operand, members, start in scattered:
+            view = views[operand.argument.name]
+            view = view._replace(offset=start, rs=1, cs=view.rows, stride=view.rows * view.cols, data=scratch.data)
+            views[operand.argument.name] = view
+            if operand.is_read:
+                matrices.copy_members(True, members, view)
+        call.apply(values, views, space)
+        for operand, members, _ in scattered:
+            if operand.argument.intent != "in":
+                matrices.copy_members(False, members, views[operand.argument.name])
+
+
+def run(call: Call, values: Values, space: Space) -> None:
+    """In place of Call.run."""
+    plan, batch = space.plan, values["batch"]
+    plan.decline()
+    operands = call.operands(values, plan)
+    if operands is None:
+        return
+    touched = [operand for operand in operands if call.touches(operand, values)]
+    listed = [(operand, _located(operand, space)) for operand in touched if operand.argument.listed]
+    others = [operand for operand in touched if not operand.argument.listed]
+    views = {operand.argument.name: operand.view for operand in operands}
+    views |= zip((operand.argument.name for operand in others), space.bind(others), strict=True)
+    cells = sum(operand.view.rows * operand.view.cols for operand, members in listed if not _strided(members))
+    room = (plan.device.memory.workspace - ALIGNMENT * len(listed)) // call.routine.precision.size
+    most = max(1, room // cells) if cells else batch
+    for first in range(0, batch, most):
+        count = min(most, batch - first)
+        part = {name: view._replace(offset=view.offset + first * view.stride, batch=count) for name, view in views.items()}
+        _apply(call, values, space, part, [(operand, members.part(first, count)) for operand, members in listed])
+    space.complete()
