@@ -1,13 +1,11 @@
 """Strided batches of small products, on each side of the sizes at which the kernel changes."""
 
-from contextlib import contextmanager
 from itertools import product
-from unittest import mock
 
 import pytest
 
 from clublas.runtime import tuning
-from support.batches import OPS, Batch, combined, numbers, stored_for
+from support.batches import OPS, Batch, combined, launched, numbers, stored_for
 from support.cases import Maker
 from support.libraries import DeviceMode, kinds, plans_made, running_as
 
@@ -16,7 +14,7 @@ LONG = pytest.mark.long
 
 def multiply(make, trans, m, n, k, count, alpha, beta, even=False, shared=""):
     a, b, c = (
-        Batch(numbers(make, count, *stored_for(op, *shape), factor=factor), even=even, is_shared=name in shared)
+        Batch(numbers(make, count, *stored_for(op, *shape), factor=factor), even=even, order=[0] * count if name in shared else None)
         for name, op, shape, factor in zip(
             "abc", trans + "N", ((m, k), (k, n), (m, n)), (alpha, alpha, beta), strict=True
         )
@@ -34,11 +32,6 @@ def layouts(p):
     return [*product(["NN", "NC", "CN", "TC"], [True, False])]
 
 
-@contextmanager
-def only(template, stream):
-    with mock.patch.object(stream.device, "kernel", wraps=stream.device.kernel) as asked:
-        yield
-    assert {call.args[0] for call in asked.mock_calls} - {"map", "map_list"} == {template}
 
 
 @pytest.mark.parametrize(
@@ -51,24 +44,26 @@ def only(template, stream):
 )
 def test_a_warp_for_each_tile(p, tile):
     make, top = Maker(p, 1), tile["order"]
-    with running_as("sm_90", gemm_warp={"tiles": [tile]}) as stream, only("gemm_warp", stream):
+    with running_as("sm_90", gemm_warp={"tiles": [tile]}) as stream, launched(stream) as names:
         for trans, even in layouts(p):
             shapes = (top, top, top), (top - 2, 6, 2), (6, top, 34)
             for (m, n, k), shared in zip(shapes, ("", "a", "b"), strict=True):
                 multiply(make, trans, m - (not even), n, k - (not even), 5, *make.numbers(2), even, shared)
             multiply(make, trans, 6, top - (not even), 10, 3, 1, 0, even)
+    assert set(names) == {"gemm_warp"}
 
 
 @pytest.mark.parametrize("p", ["z", *(pytest.param(p, marks=LONG) for p in "sdc")])
 @pytest.mark.parametrize("kind", [kind for kind in kinds() if kind != "cpu"])
 def test_a_team_for_each_cell(kind, p):
     make = Maker(p, 2)
-    with running_as(kind) as stream, only("gemm_direct", stream):
+    with running_as(kind) as stream, launched(stream) as names:
         stream.device.units = 2
         for trans in "NN", "CT", "TC":
             for m, n, k, count in (1, 1, 1, 2), (2, 3, 2, 700), (5, 5, 41, 3), (70, 1, 99, 2), (1, 37, 1100, 2):
                 multiply(make, trans, m, n, k, count, *make.numbers(2), shared=make.pick("", "a", "b", "ab"))
                 multiply(make, trans, m, n, k, count, 1, 0)
+    assert set(names) == {"gemm_direct"}
 
 
 @pytest.mark.skipif("sm_90" not in kinds(), reason="only sm_90 has a tile for batches")

@@ -1,5 +1,8 @@
 """Batches of matrices among NaN, and NumPy in higher precision to judge what a routine makes of them."""
 
+from contextlib import contextmanager
+from unittest import mock
+
 import numpy as np
 
 OPS = {"N": lambda a: a, "T": lambda a: a.swapaxes(-1, -2), "C": lambda a: a.swapaxes(-1, -2).conj()}
@@ -8,16 +11,19 @@ OPS = {"N": lambda a: a, "T": lambda a: a.swapaxes(-1, -2), "C": lambda a: a.swa
 class Batch:
     """`values` has the axes (member, row, column). In `cells` it is held by columns, and all else is NaN.
 
-    With `even`, every spacing is. A vector is a matrix of one row, whose leading dimension is its increment.
+    With `even`, every spacing is. Member i takes place `order[i]`; of those that share a place, the last stays.
+    A vector is a matrix of one row, whose leading dimension is its increment.
     """
 
-    def __init__(self, values, padding=1, even=False, is_shared=False):
+    def __init__(self, values, padding=1, even=False, order=None):
         count, rows, cols = values.shape
         self.ld = rows + padding + (rows + padding) % 2 * even
-        self.stride = 0 if is_shared else self.ld * cols + 1 + even
+        room = self.ld * cols + 1 + even
+        self.starts = np.array(range(count) if order is None else order) * room
+        self.stride = int(np.diff(self.starts)[:1].sum())
         member, i, j = np.indices(values.shape, sparse=True)
-        self.places = member * self.stride + i + j * self.ld
-        self.cells = np.full(self.stride * (count - 1) + self.ld * cols + 1, np.nan, values.dtype)
+        self.places = self.starts[member] + i + j * self.ld
+        self.cells = np.full(self.starts.max() + room, np.nan, values.dtype)
         self.cells[self.places] = values
         self.before = self.cells.copy()
 
@@ -45,6 +51,33 @@ def stored_for(trans, rows, cols):
     return (rows, cols) if trans == "N" else (cols, rows)
 
 
+def triangles(make, count, order, uplo, diag="N", factor=1):
+    """Well conditioned: as they are stored, with NaN where they must not be read, and as they are meant."""
+    values = make.numbers(count, order, order) / order + np.eye(order, dtype=make.dtype) * 2
+    is_stored = np.tri(order, k=-(diag == "U"), dtype=bool)
+    is_stored = is_stored if uplo == "L" else is_stored.T
+    meant = np.where(is_stored, values, np.eye(order, dtype=np.longdouble))
+    return np.where(is_stored & (factor != 0), values, make.dtype(np.nan)), meant
+
+
+def solved(triangle, b):
+    """The X of A X = B, in the precision of both. Each round makes one more row exact."""
+    diagonal = np.diagonal(triangle, axis1=-2, axis2=-1)[..., None]
+    rest, x = triangle - diagonal * np.eye(b.shape[-2]), b / diagonal
+    for _ in range(min(b.shape[-2], 30)):  # a well conditioned one needs no more
+        x = (b - rest @ x) / diagonal
+    return x
+
+
 def combined(alpha, first, beta, second):
     """alpha first + beta second, with the zero rules."""
     return (alpha * first if alpha else np.zeros_like(first)) + (beta * second if beta else 0)
+
+
+@contextmanager
+def launched(stream):
+    """Afterwards, the template of each launch that Python made in here, less those that copy vectors."""
+    names = []
+    with mock.patch.object(stream, "_launch", wraps=stream._launch) as launch:
+        yield names
+    names += (call.args[1].kernel.name for call in launch.mock_calls if not call.args[1].kernel.name.startswith("map"))

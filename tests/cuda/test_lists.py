@@ -1,0 +1,148 @@
+"""Batches whose members come as lists of pointers: anywhere, in any order, and inputs more than once."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+
+from clublas.planning.matrices import MOST_BUFFERS
+from support.batches import OPS, Batch, combined, launched, numbers, solved, stored_for, triangles
+from support.cases import Maker
+from support.cuda import call, made, uploaded
+from support.factor import everywhere, poison
+from support.handles import Listed, cublas
+from support.libraries import kinds, on_host, running_as
+
+MAPPING_ERROR = 11
+OWN = kinds()[0] if "cpu" in kinds() else kinds()[-1]
+
+
+def anywhere(make, values, is_input=False, padding=1):
+    """A list of some shape, in some kinds of memory."""
+    count = len(values)
+    orders = [range(count), range(count)[::-1], *[make.rng.permutation(count)] * 3]
+    order = make.pick(*orders, *[[0] * count, make.rng.integers(2, size=count)] * is_input)
+    homes = make.pick([0] * count, [0] * count, [*range(count)], make.rng.integers(2, size=count).tolist())
+    spaces = make.pick(*[("device",)] * 3, ("managed",), ("device", "pinned", "managed"))
+    return Listed(Batch(values, padding, order=order), homes, spaces, make.pick("device", "managed", "pinned"))
+
+
+def multiply(make, trans, sizes, alpha, beta, count, place, on_device=False):
+    m, n, k = sizes
+    a = place(numbers(make, count, *stored_for(trans[0], m, k), factor=alpha), True)
+    b = place(numbers(make, count, *stored_for(trans[1], k, n), factor=alpha), True)
+    c = place(numbers(make, count, m, n, factor=beta), False)
+    arguments = *trans, *sizes, make.dtype(alpha), a, a.batch.ld, b, b.batch.ld, make.dtype(beta), c, c.batch.ld, count
+    assert cublas(make.p + "gemmBatched", *arguments, on_device=on_device) == 0
+    sums = OPS[trans[0]](a.batch.exact) @ OPS[trans[1]](b.batch.exact)
+    c.batch.assert_holds(combined(alpha, sums, beta, c.batch.exact), arguments)
+
+
+@everywhere((OWN, "z"))
+def test_gemm(kind, p):
+    make = Maker(p, 1)
+    with running_as(kind):
+        for on_device, sizes, _ in product((False, True), ((3, 5, 7), (261, 9, 5), (4, 4, 0)), range(8)):
+            scalars, count = (make.scalar(), make.scalar()), make.pick(2, 3, 7)
+            multiply(make, "NC", sizes, *scalars, count, lambda *given: anywhere(make, *given), on_device)
+
+
+@everywhere((kinds()[-1], "z"))
+def test_gemv(kind, p):
+    make, m, n, count = Maker(p, 2), 9, 6, 5
+    with running_as(kind):
+        for on_device, trans, *steps in product((False, True), "NC", (1, -2), (3, -1)):
+            alpha, beta = make.scalar(), make.scalar()
+            a = anywhere(make, numbers(make, count, *stored_for(trans, m, n), factor=alpha), True)
+            x = anywhere(make, numbers(make, count, 1, n, factor=alpha), True, abs(steps[0]) - 1)
+            y = anywhere(make, numbers(make, count, 1, m, factor=beta), False, abs(steps[1]) - 1)
+            arguments = trans, *stored_for(trans, m, n), alpha, a, a.batch.ld, x, steps[0], beta, y, steps[1], count
+            assert cublas(p + "gemvBatched", *arguments, on_device=on_device) == 0
+            sums = x.batch.exact[..., :: np.sign(steps[0])] @ OPS["T"](OPS[trans](a.batch.exact))
+            y.batch.assert_holds(combined(alpha, sums[..., :: np.sign(steps[1])], beta, y.batch.exact), arguments)
+
+
+@everywhere((OWN, "z"))
+def test_trsm(kind, p):
+    make, count = Maker(p, 3), 3
+    with running_as(kind):
+        for on_device, order, width in product((False, True), (5, 32, 133), (1, 11)):
+            side, uplo, trans, diag = options = [make.pick(*letters) for letters in ("LR", "LU", "NTC", "NU")]
+            flip, alpha = OPS["N" if side == "L" else "T"], make.dtype(1) if width == 1 else make.scalar()
+            stored, meant = triangles(make, count, order, uplo, diag, alpha)
+            a, b = anywhere(make, stored), anywhere(make, flip(numbers(make, count, order, width, factor=alpha)))
+            arguments = *options, *b.batch.places.shape[1:], alpha, a, a.batch.ld, b, b.batch.ld, count
+            assert cublas(p + "trsmBatched", *arguments, on_device=on_device) == 0
+            x = flip(solved(flip(OPS[trans](meant)), flip(b.batch.exact)))
+            b.batch.assert_holds(combined(alpha, x, 0, None), arguments)
+
+
+@pytest.mark.parametrize("room", [1 << 20, 2048, 512], ids=["all at once", "in parts", "one by one"])
+def test_lu_keeps_each_members_pivots_and_info(room):
+    make, n, count = Maker("z", 4), 5, 11
+    values = (make.numbers(count, n, n) / n + 2 * np.eye(n))[:, make.rng.permutation(n)]
+    values[::2] = values[::2, ::-1]
+    inverses = np.linalg.inv(values)
+    values[7, :, 3], inverses[7] = 0, np.nan
+    a = Listed(Batch(values, order=make.rng.permutation(count)), [0, 1] * 5 + [2])
+    pivots, info = poison(count * n, np.int32), poison(count, np.int32)
+    with running_as(OWN) as stream:
+        stream.device.memory.workspace = room
+        assert cublas("zgetrfBatched", n, a, a.batch.ld, pivots, info, count) == 0
+        assert info.tolist() == [4 * (member == 7) for member in range(count)]
+        a.batch.before[:], info[:] = a.batch.cells, -1
+        b, c = anywhere(make, make.numbers(count, n, 2)), anywhere(make, numbers(make, count, n, n, factor=0))
+        head = a, a.batch.ld, pivots
+        assert cublas("zgetrsBatched", "N", n, 2, *head, b, b.batch.ld, on_host([9], np.int32), count) == 0
+        assert cublas("zgetriBatched", n, *head, c, c.batch.ld, info, count) == 0
+    assert info.tolist() == [4 * (member == 7) for member in range(count)]
+    for output, wanted in (b.batch, inverses @ b.batch.exact), (c.batch, inverses):
+        output.cells[output.places[7]] = output.before[output.places[7]]
+        output.assert_holds(wanted)
+
+
+@pytest.mark.parametrize(
+    ("order", "homes", "room", "copies", "products"),
+    [
+        (range(70), [0] * 70, 1 << 20, 0, 1),
+        (range(70)[::-1], [0] * 70, 1 << 20, 0, 1),
+        ([1, 0, *range(2, 70)], [0] * 70, 1 << 20, 3, 1),
+        (range(70), [*range(70)], 1 << 20, 3 * (1 + 70 // MOST_BUFFERS), 1),
+        (range(70), [0, 1] * 35, 40 * 3 * 16 * 16, 3 * 2, 2),
+        (range(70), [0, 1] * 35, 3 * 16 * 16, 0, 70),
+    ],
+    ids=["even", "falling", "uneven", "many allocations", "in parts", "one by one"],
+)
+def test_launches(order, homes, room, copies, products):
+    with running_as(kinds()[-1]) as stream, launched(stream) as names:
+        stream.device.memory.workspace = room
+        multiply(Maker("z", 5), "NN", (4, 4, 4), 2, 0, 70, lambda values, _: Listed(Batch(values, order=order), homes))
+    assert (names.count("members_copy"), sum("gemm" in name for name in names)) == (copies, products)
+
+
+@pytest.mark.parametrize("allocate", [("cudaMalloc",), ("cudaMallocManaged", 1)])
+def test_a_stray_member_is_refused_before_any_is_written(allocate, capfd):
+    size, function, flags = 4096, allocate[0], allocate[1:]
+    good, freed, pageable = made(function, size, *flags), made("cudaMalloc", size), np.zeros(16)
+    call("cudaFree", freed)
+    c, one = Listed(Batch(np.ones((3, 4, 4))), [0, 0, 0]), np.float64(1)
+    strays = {
+        0: "is a null pointer",
+        -8: "is not a device pointer",
+        freed: "was freed already",
+        pageable.ctypes.data: "is not a device pointer",
+        good + size - 120: "check its sizes",
+        good + 132: "not a whole number of elements",
+    }
+    for stray, cause in strays.items():
+        a = np.array([good, stray, good])
+        assert cublas("dgemmBatched", "N", "N", 4, 4, 4, one, a, 4, a, 4, one, c, c.batch.ld, 3) == MAPPING_ERROR
+        line = capfd.readouterr().err
+        assert "a member of a" in line and cause in line, line
+    short = uploaded(np.full(512, good))
+    for bad_list in 0, short + 4096 - 16:
+        assert cublas("dgemmBatched", "N", "N", 4, 4, 4, one, short, 4, bad_list, 4, one, c, 5, 3) == MAPPING_ERROR
+        assert "the list b" in capfd.readouterr().err
+    assert c.batch.cells.tobytes() == c.batch.before.tobytes()
+    call("cudaFree", short)
+    call("cudaFree", good)
