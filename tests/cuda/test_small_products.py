@@ -14,7 +14,11 @@ LONG = pytest.mark.long
 
 def multiply(make, trans, m, n, k, count, alpha, beta, even=False, shared=""):
     a, b, c = (
-        Batch(numbers(make, count, *stored_for(op, *shape), factor=factor), even=even, order=[0] * count if name in shared else None)
+        Batch(
+            numbers(make, count, *stored_for(op, *shape), factor=factor),
+            even=even,
+            order=[0] * count if name in shared else None,
+        )
         for name, op, shape, factor in zip(
             "abc", trans + "N", ((m, k), (k, n), (m, n)), (alpha, alpha, beta), strict=True
         )
@@ -30,8 +34,6 @@ def layouts(p):
     if "cpu" in kinds():
         return [("NC", True), ("CN", False)] + [("CN", True)] * (p in "sd")
     return [*product(["NN", "NC", "CN", "TC"], [True, False])]
-
-
 
 
 @pytest.mark.parametrize(

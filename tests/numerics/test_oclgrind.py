@@ -30,6 +30,16 @@ def test_kernels_are_clean(kind, tmp_path):
     assert log.read_text() == ""
 
 
+def batches(stream, make):
+    from clublas.operations import extensions, level3
+    from support.factor import Triangle, run
+
+    for m, n, k in (3, 2, 19), (9, 7, 9):
+        run(stream, level3.gemm, 2, make.numbers(2, m, k), make.numbers(2, k, n), 2, make.numbers(2, m, n))
+    run(stream, extensions.trsm_batch, True, 2, Triangle(make.numbers(2, 9, 9), False), make.numbers(2, 9, 3))
+    run(stream, lambda a, c: extensions.geam(2, a.T, 2, c, c), make.numbers(5, 33), make.numbers(33, 5))
+
+
 def main(kind):
     from support.cases import Maker, assert_agrees, case, gemm
     from support.libraries import DeviceMode, device, reference, running_as
@@ -53,6 +63,7 @@ def main(kind):
             assert_agrees(blas, reference(), "cgemv", [trans, 19, 5, two, *make.matrix(19, 5), *x, two, *y])
         assert_agrees(blas, reference(), *case(Maker("c", 1, 9), "hpmv"))
         assert_agrees(blas, reference(), "scasum", [33_000, make.numbers(33_000), 1], make.real)
+        batches(stream, make)
         print(*sorted({key[0] for key in stream.device._kernels}))
 
 

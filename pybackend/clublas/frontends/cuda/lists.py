@@ -1,7 +1,6 @@
 """Batches given as lists of pointers. The operation sees strided views: evenly spaced members as they are, and others
 gathered into workspace, as many at a time as fit. Members too large for that go one by one, where they are."""
 
-from bisect import bisect_left
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +12,7 @@ from clublas.frontends.cuda import copies
 from clublas.frontends.cuda.operands import is_in_host_range, require_whole
 from clublas.frontends.decode import Operand, Values
 from clublas.frontends.routine import Call, Space
-from clublas.integers import rounded
+from clublas.integers import ceil_div, rounded
 from clublas.planning import matrices
 from clublas.planning.matrices import Members
 from clublas.planning.plan import Plan
@@ -34,23 +33,32 @@ def _pointers(operand: Operand, plan: Plan) -> NDArray[Any]:
 
 
 def _located(operand: Operand, space: Space) -> Members:
-    """Binds, and so checks, all that lies from the first member in each allocation to the end of the last."""
-    plan, precision, pointers = space.plan, operand.view.precision, _pointers(operand, space.plan)
+    """Checks all that lies from the first member in each allocation to the end of the last, and stages it if that is
+    host memory."""
+    plan, precision, addresses = space.plan, operand.view.precision, space.plan.device.addresses
     argument = replace(operand.argument, name=f"a member of {operand.argument.name}", storage="adjacent")
-    ascending, firsts, runs, at = np.unique(pointers).tolist(), [], [], 0
+    pointers = _pointers(operand, plan)
+    ascending, at = np.sort(pointers), 0
+    buffers, origins = [], []  # the address that each buffer's start stands for
     while at < len(ascending):
-        first = ascending[at]
-        allocation = plan.device.addresses.find(first) or host_memory.ranges.find(first)
-        at = bisect_left(ascending, allocation.end, at) if allocation else at + 1
-        span = (ascending[at - 1] - first) // precision.size + operand.span
-        runs += space.bind([Operand(argument, dense(plan, precision, None, span), span, first, 0, True)])
-        firsts.append(first)
-    homes = np.searchsorted(firsts, pointers, "right") - 1
-    steps, spare = np.divmod(pointers - np.array(firsts)[homes], precision.size)
-    if spare.any():
-        cause = f"{argument.name} is not a whole number of elements from the others"
+        first = ascending.item(at)
+        on_host = host_memory.ranges.find(first)
+        allocation = on_host or addresses.find(first)
+        at = int(ascending.searchsorted(allocation.end)) if allocation else at + 1
+        span = ceil_div(ascending.item(at - 1) - first, precision.size) + operand.span
+        if on_host:
+            (run,) = space.bind([Operand(argument, dense(plan, precision, None, span), span, first, 0, True)])
+            buffer, offset = run.data, 0
+        else:
+            buffer, offset = addresses.resolve(argument.name, first, span * precision.size)
+        buffers.append(buffer)
+        origins.append(first - offset)
+    homes = np.searchsorted(origins, pointers, "right") - 1
+    offsets = pointers - np.array(origins)[homes]
+    if np.bitwise_or.reduce(offsets) % precision.size:
+        cause = f"{argument.name} is not a whole number of elements into its allocation"
         raise Failure(Status.MAPPING_ERROR, f"{cause}; multiply offsets by the element size, {precision.size}")
-    return Members(operand.view, [run.data for run in runs], homes, steps + np.array([run.offset for run in runs])[homes])
+    return Members(operand.view, buffers, homes, offsets // precision.size)
 
 
 def _strided(members: Members) -> View | None:
@@ -108,6 +116,8 @@ def run(call: Call, values: Values, space: Space) -> None:
     most = max(1, room // cells) if cells else batch
     for first in range(0, batch, most):
         count = min(most, batch - first)
-        part = {name: view._replace(offset=view.offset + first * view.stride, batch=count) for name, view in views.items()}
+        part = {
+            name: view._replace(offset=view.offset + first * view.stride, batch=count) for name, view in views.items()
+        }
         _apply(call, values, space, part, [(operand, members.part(first, count)) for operand, members in listed])
     space.complete()
