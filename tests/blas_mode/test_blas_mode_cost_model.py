@@ -51,3 +51,15 @@ def test_a_gpu_that_turns_out_slow_is_given_up(simulate, n):
     slowdown, on_device = simulate(1, 5e11, 1e11, 1.2, n, 1000)
     assert 1 <= on_device <= 2
     assert slowdown < 1.1
+
+
+@pytest.mark.parametrize("machine", MACHINES)
+def test_no_factorisation_is_a_tenth_slower_though_each_new_size_is_planned(simulate, machine):
+    runs = [(n, calls, step) for n in ORDERS for calls in (1, 3, 30, 1000) for step in (0, 1)]
+    assert [run for run in runs if simulate(*MACHINES[machine], *run)[0] > 1.1] == []
+
+
+def test_a_large_factorisation_goes_to_a_fast_gpu_at_once_and_smaller_ones_earn_it(simulate):
+    assert simulate(1, 1e12, 5e13, 1.2, 16384, 2, 0)[1] == 2
+    assert simulate(*MACHINES["fast GPU"], 4096, 10, 0)[1] == 0
+    assert simulate(*MACHINES["fast GPU"], 4096, 3000, 0)[0] < 0.5

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import numpy as np
@@ -154,6 +155,7 @@ def test_a_failure_is_placed_and_leaves_b_alone(path, n):
         for name, arguments in failures:
             info, arrays = outcome(routine, name, arguments, order)
             assert info == 5 and np.array_equal(arrays[-2], b)
+            np.testing.assert_allclose(arrays[0][:4, :4], outcome(fortran(lapack()), name, arguments)[1][0][:4, :4])
 
 
 @pytest.mark.parametrize("n", [SMALL, LARGE])
@@ -173,3 +175,14 @@ def test_a_size_is_planned_once_whatever_its_data_and_buffers(path):
     legacy.stream.device.memory._idle_staging = []
     with mock.patch.object(cholesky, "potrf", side_effect=AssertionError):
         agree(path, "dposv", "L", n, 1, 2 * definite("d", n, "L"), -random("d", n, 1))
+
+
+def test_threads_each_get_their_own_solution(path):
+    def solve(seed):
+        n = (SMALL, LARGE)[seed % 2]
+        a, x = needs_pivots("d", n, n) * (1 + seed), random("d", n, 3) + seed
+        info, arrays = outcome(fortran(Library(path, "{}_")), "dgesv", (n, 3, a, np.zeros(n, np.int32), a @ x))
+        return info == 0 and np.allclose(arrays[-2], x, rtol=0, atol=1e-11)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(solve, range(24)))

@@ -103,6 +103,14 @@ def test_a_lapack_linked_ahead_of_us_is_pointed_out(make, lapack):
     assert done.stdout == "right\n" and "not routed" in line and "before the LAPACK" in line
 
 
+@pytest.mark.parametrize("options", [[], ["-s"]], ids=["plain", "stripped"])
+def test_run_says_what_to_do_about_a_static_lapack(make, options):
+    libraries = installed("lapack/liblapack.a"), installed("blas/libblas.so.3"), "-lgfortran", "-lm"
+    done = succeed(*RUN, make(*libraries, *options, "-DLAPACKE_GESV=unused"), "gesv", 5)
+    (line,) = done.stderr.splitlines()
+    assert done.stdout == "right\n" and "statically" in line and "clublas flags --mode blas" in line
+
+
 def test_8_byte_integers(make):
     program = make("-DINTEGER=long", *flags("--mode", "blas", "--integer-bytes", "8"), "-l:libblas64.so.3")
     done = succeed(program, "gesv", 5, "lapacke", 5, "geqrf", 5, env=ALWAYS)

@@ -73,23 +73,20 @@ def run(call: Call, values: Values, operands: list[Operand], plan: Plan) -> None
     plan.decline()
     memory = plan.device.memory
     packings = {o.argument.name: staging.packed_matrix(o.view._replace(rs=1), o.handle) for o in operands}
-    sizes = [packing.size for packing in packings.values()]
+    sizes, present = [packing.size for packing in packings.values()], [o for o in operands if o.span]
+    for operand in present:
+        vet(plan, operand)
     if sum(sizes) > memory.room_for_staging:
         cause = f"the arrays take {sum(sizes)} bytes, and the device has room for {max(0, memory.room_for_staging)}"
         raise Failure(Status.ALLOC_FAILED, cause + "; raise CLUBLAS_MEMORY_LIMIT" * memory.is_capped)
-    buffers = dict(zip(packings, plan.held.enter_context(memory.staging(sizes)), strict=True))
-    inputs, outputs = [], {}
-    for operand in filter(lambda operand: operand.span, operands):
-        vet(plan, operand)
-        name = operand.argument.name
-        block = _block(operand, packings[name], buffers[name])
-        inputs += [block] * operand.is_read
-        if operand.argument.intent != "in":
-            outputs[name] = block
-    staging.copy_meanwhile(plan, inputs, upload=True)
-    commands, needs = _recording(call, values, {name: packing.view for name, packing in packings.items()}, plan)
-    plan.commands, plan.needs = [_on(buffers, command) for command in commands], dict(needs)
-    solution = outputs.pop("b", None) if "info" in outputs else None
-    staging.fetch(plan, list(outputs.values()))
-    if solution and not outputs["info"].host.any():
-        staging.copy_meanwhile(plan, [solution], upload=False)
+    with memory.staging(sizes) as staged:
+        buffers = dict(zip(packings, staged, strict=True))
+        blocks = [(o, _block(o, packings[o.argument.name], buffers[o.argument.name])) for o in present]
+        staging.copy_meanwhile(plan, [block for o, block in blocks if o.is_read], upload=True)
+        commands, needs = _recording(call, values, {name: packing.view for name, packing in packings.items()}, plan)
+        plan.commands, plan.needs = [_on(buffers, command) for command in commands], dict(needs)
+        outputs = {o.argument.name: block for o, block in blocks if o.argument.intent != "in"}
+        solution = outputs.pop("b", None) if "info" in outputs else None
+        staging.fetch(plan, list(outputs.values()))
+        if solution and not outputs["info"].host.any():
+            staging.copy_meanwhile(plan, [solution], upload=False)
