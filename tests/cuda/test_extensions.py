@@ -150,7 +150,7 @@ def test_gemv_strided_batched(kind, p):
                 y.assert_holds(combined(alpha, sums[..., along_y], beta, y.exact), arguments)
 
 
-@everywhere((GPU, "d"))
+@everywhere()
 def test_gemm_strided_batched_with_scalars_on_the_device(kind, p):
     make = Maker(p, 8)
     with running_as(kind):

@@ -1,15 +1,16 @@
 """Strided batches of small products, on each side of the sizes at which the kernel changes."""
 
 from itertools import product
+from operator import itemgetter
 
 import pytest
 
 from clublas.runtime import tuning
 from support.batches import OPS, Batch, combined, launched, numbers, stored_for
 from support.cases import Maker
-from support.libraries import DeviceMode, kinds, plans_made, running_as
+from support.libraries import DeviceMode, kinds, running_as
 
-LONG = pytest.mark.long
+LONG, QUICK = pytest.mark.long, (("d", 32), ("z", 16))
 
 
 def multiply(make, trans, m, n, k, count, alpha, beta, even=False, shared=""):
@@ -39,7 +40,7 @@ def layouts(p):
 @pytest.mark.parametrize(
     ("p", "tile"),
     [
-        pytest.param(p, tile, id=f"{p}{tile['order']}", marks=[] if p in "dz" and tile["order"] > 8 else LONG)
+        pytest.param(p, tile, id=f"{p}{tile['order']}", marks=[] if (p, tile["order"]) in QUICK else LONG)
         for p in "sdcz"
         for tile in tuning.built_in("sm_90")["gemm_warp"][p]["tiles"] * ("sm_90" in kinds())
     ],
@@ -68,15 +69,16 @@ def test_a_team_for_each_cell(kind, p):
     assert set(names) == {"gemm_direct"}
 
 
-@pytest.mark.skipif("sm_90" not in kinds(), reason="only sm_90 has a tile for batches")
-def test_the_tile_for_batches():
-    make, tile = Maker("d", 3), tuning.built_in("sm_90")["gemm"]["d"]["batch_tile"]
+@LONG
+@pytest.mark.skipif("sm_90" not in kinds(), reason="only sm_90 has tiles for batches")
+@pytest.mark.parametrize("tile", tuning.built_in("sm_90")["gemm"]["d"]["batch_tiles"][:2], ids=itemgetter("bm"))
+def test_tiles_for_batches(tile):
+    make, top = Maker("d", 3), tile["order"]
     assert tuning.is_sound("d", tile | {"kernel": "gemm_tensor"})
-    with running_as("sm_90"), plans_made() as plans:
-        for trans, even in layouts("d")[: 1 if "cpu" in kinds() else None]:
-            multiply(make, trans, 65, 50, 90, 2, *make.numbers(2), even)
-            multiply(make, trans, 3, tile["order"], 17, 3, 1, 0, even, "a")
-        assert {tiling.shape.get("order") for plan in plans for tiling in plan.choices.values()} == {tile["order"]}
+    with running_as("sm_90", gemm={"batch_tiles": [tile], "tiles": []}):
+        for trans, even in layouts("d"):
+            multiply(make, trans, 65, top, top - 1, 2, 3, 0 if tile["warms_c"] else -2, even)
+            multiply(make, trans, top, 3, 17, 3, 1, 0, even, "a")
 
 
 @LONG

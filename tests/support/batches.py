@@ -61,11 +61,10 @@ def triangles(make, count, order, uplo, diag="N", factor=1):
 
 
 def solved(triangle, b):
-    """The X of A X = B, in the precision of both. Each round makes one more row exact."""
-    diagonal = np.diagonal(triangle, axis1=-2, axis2=-1)[..., None]
-    rest, x = triangle - diagonal * np.eye(b.shape[-2]), b / diagonal
-    for _ in range(min(b.shape[-2], 30)):  # a well conditioned one needs no more
-        x = (b - rest @ x) / diagonal
+    """The X of A X = B, in the precision of both."""
+    x, rows = np.zeros(b.shape, np.result_type(triangle, b)), range(b.shape[1])
+    for i in reversed(rows) if np.triu(triangle, 1).any() else rows:
+        x[:, i] = (b[:, i] - (triangle[:, i, :, None] * x).sum(axis=1)) / triangle[:, i, i, None]
     return x
 
 

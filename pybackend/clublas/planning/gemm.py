@@ -48,7 +48,7 @@ def _launch(
         deep = device.tuning["gemm"][precision.letter].get("deep")
         variant["copy"] = min(copy_width(a, b), min(shape["bm"], shape["bn"]) * shape["bk"] // variant["threads"])
         variant["may_spill_sums"] = not _is_built_in(shape, precision.letter)
-        variant["warms_c"] = "order" not in shape  # a batch's operands would push C out of the cache again
+        variant["warms_c"] = shape.get("warms_c", True)
         variant["is_deep"] = deep is not None and tiling.depth >= deep
     views, integers = views + gate.refused, integers + gate.corner
     plan.launch(device.kernel(name, precision, "gemm", **variant), tiling.tiles * slices, views, integers, scalars)
@@ -87,7 +87,8 @@ def _native(alpha: complex, a: View, b: View, beta: complex, c: View, members: V
     """C = alpha A B^T + beta C in floating point, where C is held by columns."""
     plan, precision, m, n, k = c.plan, c.precision, c.rows, c.cols, a.cols
     name = plan.device.tuning["gemm"][precision.letter]["kernel"]
-    tiling = _tiling(c, k, may_split=c.batch == 1 and members is None)
+    tiling = gemm_tiling.for_batch(beta, c, k) if c.batch > 1 else None
+    tiling = tiling or _tiling(c, k, may_split=c.batch == 1 and members is None)
     if tiling.splits == 1:
         _launch(name, tiling, c.batch, (a, b, c, members or c.unused), (k, 0), (alpha, beta), gate)
         if tiling.corner:

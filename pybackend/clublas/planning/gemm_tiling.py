@@ -58,11 +58,16 @@ def _split(k: int, wanted: int) -> tuple[int, int]:
     return ceil_div(k, depth), depth
 
 
+def for_batch(beta: complex, c: View, k: int) -> Tiling | None:
+    """If the members are small enough for one of the tiles for batches."""
+    for shape in c.plan.device.tuning["gemm"][c.precision.letter].get("batch_tiles", ()):
+        if greater(greater(c.rows, c.cols), k) <= shape["order"] and (not shape["warms_c"] or beta == 0):
+            return Tiling(shape, ceil_div(c.rows, shape["bm"]) * ceil_div(c.cols, shape["bn"]), 1, k)
+    return None
+
+
 def for_gpu(device: Device, problem: Problem) -> Tiling:
     precision, m, n, k, batch, is_plain, most = problem
-    shape = device.tuning["gemm"][precision.letter].get("batch_tile")
-    if shape and batch > 1 and greater(greater(m, n), k) <= shape["order"]:  # memory sets its pace
-        return Tiling(shape, ceil_div(m, shape["bm"]) * ceil_div(n, shape["bn"]), 1, k)
     units, weight, may_split, options = device.units, 4 if precision.is_complex else 1, most > 1, []
     for shape in device.tuning["gemm"][precision.letter]["tiles"]:
         tiles, resident = ceil_div(m, shape["bm"]) * ceil_div(n, shape["bn"]), shape["resident"]

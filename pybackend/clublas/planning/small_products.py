@@ -28,7 +28,7 @@ def _by_warps(alpha: complex, a: View, b: View, beta: complex, c: View, members:
     warps = ceil_div(m, tile["wm"]) * ceil_div(n, tile["wn"]) * c.batch
     if k > SHALLOW and warps * WARP < device.units * BUSY_UNIT:
         return False
-    variant = {size: tile[size] for size in ("wm", "wn", "bk")}
+    variant = {size: tile[size] for size in ("wm", "wn", "bk")} | {"streams": tile.get("streams", False)}
     variant["pack"] = 1 if (m | n | k) % tile["pack"] else copy_width(a, b, c, size=tile["pack"] * c.precision.size)
     variant |= {"a_by_columns": a.rs == 1, "b_by_columns": b.rs == 1, "listed": members is not None}
     kernel = device.kernel("gemm_warp", c.precision, "gemm_warp", **variant)
