@@ -67,11 +67,6 @@ def headers(variant: Variant = USUAL) -> dict[str, str]:
     return {name: _render(template, **facts, f90=cuda_fortran) for name, template in templates.items()}
 
 
-def refused(part: str, version: int) -> set[str]:
-    """The exported names that only print a line and return a status."""
-    return {*library(part).names("absent"), *library(part).names("launches")}
-
-
 def offered(part: str, version: int) -> set[str]:
     """The exported names that work."""
     names = {function.symbol for function in functions(part)}

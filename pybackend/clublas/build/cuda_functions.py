@@ -65,11 +65,6 @@ class Function:
         return any(parameter.name == name for parameter in self.parameters)
 
     @property
-    def short_name(self) -> str:
-        """What programs write, and a macro turns into the symbol."""
-        return self.symbol.replace("_v2", "")
-
-    @property
     def declaration(self) -> str:
         return ", ".join(map(str, self.parameters)) or "void"
 

@@ -53,6 +53,10 @@ class Library:
         return {name: value for name, (value, _) in self.table["statuses"].items()}
 
     @property
+    def declared_but_absent(self) -> list[str]:
+        return [name for name in self.names("absent") if not name.startswith(self.table["undeclared"])]
+
+    @property
     def flags(self) -> dict[str, int]:
         return constants(self.table.get("flags", ""))
 

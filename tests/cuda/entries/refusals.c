@@ -5,7 +5,7 @@
 
 #include "check.h"
 
-int cudaLaunchKernel(), __cudaPushCallConfiguration(), cudaGraphLaunch(), cublasHgemm(), cublasLtMatmul(), cusolverDnDsyevd();
+int __cudaPushCallConfiguration(), cublasLtMatmul();
 void **__cudaRegisterFatBinary();
 void __cudaRegisterFunction(), __cudaUnregisterFatBinary(), cublas_dgemv_();
 
@@ -18,15 +18,16 @@ static void kernels(void) {
   OK(cudaPeekAtLastError());
   CHECK(__cudaPushCallConfiguration() && cudaGetLastError() == cudaErrorNotSupported);
   OK(cudaGetLastError());
-  CHECK(cudaLaunchKernel() == cudaErrorNotSupported && cudaPeekAtLastError() == cudaErrorNotSupported);
+  const dim3 one = {1, 1, 1};
+  CHECK(cudaLaunchKernel(kernels, one, one, NULL, 0, 0) == cudaErrorNotSupported && cudaPeekAtLastError() == cudaErrorNotSupported);
   CHECK(!strcmp(cudaGetErrorName(cudaGetLastError()), "cudaErrorNotSupported"));
   __cudaUnregisterFatBinary(object);
 }
 
 static void absent(void) {
-  CHECK(cudaGraphLaunch() == cudaErrorNotSupported && cudaGetLastError() == cudaErrorNotSupported);
+  CHECK(cudaGraphLaunch(NULL, NULL) == cudaErrorNotSupported && cudaGetLastError() == cudaErrorNotSupported);
   CHECK(cublasHgemm() == CUBLAS_STATUS_NOT_SUPPORTED && cublasLtMatmul() == CUBLAS_STATUS_NOT_SUPPORTED);
-  CHECK(cusolverDnDsyevd() == CUSOLVER_STATUS_NOT_SUPPORTED);
+  CHECK(cusolverDnDsyevd(NULL, CUSOLVER_EIG_MODE_VECTOR) == CUSOLVER_STATUS_NOT_SUPPORTED);
 }
 
 static void handles(void) {

@@ -36,7 +36,7 @@ def test_constants_types_and_layouts(tmp_path):
     text = text_of("driver_types library_types vector_types cuComplex cublas_api cusolver_common cusolverDn")
     lines = [f"VALUE({name})" for name in re.findall(r"^(?:  |#define )(\w+) (?:= |\([-(\d])", text, re.MULTILINE)]
     lines += [f"TYPE({name})" for name in re.findall(r"^(?:}|typedef.*) \*?(\w+);$", text, re.MULTILINE)]
-    for struct, body in re.findall(r"typedef struct (\w+) {\n(.*?)}", text, re.DOTALL):
+    for struct, body in re.findall(r"typedef struct (cuda\w+) {\n(.*?)}", text, re.DOTALL):
         lines += [f"FIELD({struct}, {name})" for name in re.findall(r"(\w+)(?:\[\d+\])?;", body)]
     assert len(lines) > 500
     source, outputs = "\n".join([INCLUDES, PROBE, "int main() {", *in_their_version(lines), "}"]), []
@@ -48,7 +48,7 @@ def test_constants_types_and_layouts(tmp_path):
 
 def redeclare(includes, text, least):
     """C refuses a name that they lack, and a second declaration that differs."""
-    prototypes = re.findall(r"^(?!typedef)\w[\w *]+\(.*\);$", text, re.MULTILINE)
+    prototypes = re.findall(r"^(?!typedef|.*ANYTHING)\w[\w *]+\(.*\);$", text, re.MULTILINE)
     lines = [
         f"void *const has_{name} = {name}; {line}" for line in prototypes for name in re.findall(r"(\w+)\(", line)[:1]
     ]

@@ -8,6 +8,7 @@ import pytest
 from clublas.build import cuda
 from clublas.build.variants import Variant
 from clublas.settings import home
+from clublas.spec.cuda import library
 from support.programs import CLUBLAS, build, flags, messages, run, succeed
 
 HERE = Path(__file__).parent
@@ -36,10 +37,13 @@ def test_the_exports_are_those_that_run_reports():
     link()
     listing = succeed("nm", "-D", "--defined-only", home() / "lib" / Variant("cuda").soname).stdout
     exported = {word.partition("@")[0] for word in listing.split() if "@@" in word}
-    assert exported == {name for part in cuda.PARTS for name in cuda.offered(part, 12) | cuda.refused(part, 12)}
+    refused = {name for part in cuda.PARTS for key in ("absent", "launches") for name in library(part).names(key)}
+    assert exported ^ refused == {name for part in cuda.PARTS for name in cuda.offered(part, cuda.HEADER_VERSION)}
 
 
-@pytest.mark.parametrize("compiler", ["gcc -xc -std=c89", "g++ -xc++ -std=c++98", long("clang -xc++ -std=c++20")])
+@pytest.mark.parametrize(
+    "compiler", ["gcc -xc -std=c89 -Wstrict-prototypes", "g++ -xc++ -std=c++98", long("clang -xc++ -std=c++20")]
+)
 def test_each_header_stands_alone_and_with_the_others(compiler, tmp_path):
     names = sorted(path.name for path in include_folder().glob("*.h"))
     assert {"cublas.h", "cublas_v2.h", "cuda_runtime.h", "cuComplex.h", "cusolverDn.h"} < set(names)
