@@ -30,7 +30,7 @@ An illegal argument is reported by its position in the list.
 | cusolver | `cusolverDnDgetrf` | `cuda` |
 
 "All" is every interface but the last two. On a handle, the handle comes first, scalars go by address, and a function's
-result is a last argument. Where the name or the arguments differ further, the [last](#cublas-on-handles) tables have them.
+result is a last argument. The [last tables](#cublas-on-handles) have the functions that differ further.
 """
 TITLES = {0: "Helpers", 1: "Level 1", 2: "Level 2", 3: "Level 3", FACTORISATIONS: "Factorisations"}
 LIBRARIES = {"cublas": "cuBLAS on handles", "cusolver": "cuSOLVER"}

@@ -21,6 +21,10 @@ int main(void) {
   OK(cudaStreamSynchronize(stream));
   CHECK(x[0] == 3 && x[1] == 6 && x[2] == 9);
 
+  OK(cudaStreamDestroy(stream));
+  OK(cublasShutdown()); /* which forgets the stream */
+  OK(cublasDaxpy(3, 2, ours, 1, theirs, 1));
+
   unsigned char old[sizeof(cudaDeviceProp)];
   cudaDeviceProp whole;
   memset(old, 0xAA, sizeof old);

@@ -43,6 +43,9 @@ program modules
   print *, a_part, nint(10 * cosine), nint(10 * sine)
 
   call ok(cusolverDnCreate(solver))
+  call ok(cusolverDnSetStream(solver, cudaStreamPerThread))
+  call ok(cusolverDnGetStream(solver, stream))
+  if (transfer(stream, bytes) /= 2) error stop 3
   call ok(cusolverDnDgetrf_bufferSize(solver, 2, 2, a, 2, elements))
   call ok(cudaGetDeviceProperties(properties, 0))
   print *, min(elements, 1), c_sizeof(properties), min(properties%multiProcessorCount, 1)
