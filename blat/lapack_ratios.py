@@ -139,9 +139,11 @@ def main() -> int:
     parser.add_argument("precisions", type=str.lower, nargs="?", default="sdcz", help="default: sdcz")
     parser.add_argument("--sizes", type=int, nargs="+", default=(200, 700), metavar="N", help="default: 200 700")
     parser.add_argument("--lapack", type=Path, metavar="FILE", help="the reference (default: Debian's)")
+    parser.add_argument("--blas", type=Path, metavar="FILE", help="its libblas.so.3 (default: Debian's reference)")
     parser.add_argument("--sparing", action="store_true", help="run the reference only where a ratio is above 1")
     given, ours, failures = parser.parse_args(), Variant("blas"), 0
     reference = given.lapack or installed_folder().with_name("lapack") / "liblapack.so.3"
+    ctypes.CDLL(str(given.blas or installed_folder() / "libblas.so.3"))  # so that it finds this one loaded
     libraries.build(settings.home(), ours)
     os.environ["CLUBLAS_OFFLOAD"] = "always"
     print(f"{'ours (reference)':16}", *(f"{kind:>22}" for kind in KINDS))

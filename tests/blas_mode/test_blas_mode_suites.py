@@ -65,8 +65,8 @@ def test_lapacks_lu_cholesky_and_qr(letter, sizes):
 @pytest.mark.parametrize(
     "words",
     [
-        "d --sizes 200",
-        pytest.param("sdcz --sizes 200 700", marks=pytest.mark.long),
+        "d --sizes 100",
+        pytest.param("sdcz --sizes 60 200 700", marks=pytest.mark.long),
         pytest.param("d --sizes 2200 --sparing", marks=pytest.mark.long),
     ],
 )
