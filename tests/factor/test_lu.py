@@ -5,15 +5,11 @@ import pytest
 
 from clublas.operations import lu
 from clublas.planning import lu as panels
-from support.factor import lapack, poison, run
+from support.factor import everywhere, lapack, poison, run
 from support.libraries import DTYPES, kinds, new_stream
 from support.modular import LETTERS
 
-QUICK = {("cpu", "d"), ("cpu", "c"), ("sm_90", "d")}
-everywhere = pytest.mark.parametrize(
-    ("kind", "p"),
-    [pytest.param(kind, p, marks=[] if (kind, p) in QUICK else pytest.mark.long) for kind in kinds() for p in "sdcz"],
-)
+anywhere = everywhere(("cpu", "d"), ("cpu", "c"), ("sm_90", "d"))
 
 
 def normal(p, *shape, seed=0):
@@ -51,22 +47,22 @@ def check(stream, a, same_pivots=True, integer=np.int32):
     assert ratio(a, factors, pivots) <= max(1, 2 * ratio(a, *expected[:2]))
 
 
-@everywhere
+@anywhere
 def test_shapes(kind, p):
     shapes = (1, 1), (1, 9), (9, 1), (2, 2), (33, 33), (64, 64), (65, 130), (150, 150), (300, 70), (700, 35)
     for index, shape in enumerate(shapes):
         check(kind, normal(p, *shape), integer=(np.int32, np.int64)[index % 2])
 
 
-@everywhere
+@anywhere
 def test_recursion(kind, p, monkeypatch):
     monkeypatch.setattr(panels, "CACHED_BYTES", 0)
     monkeypatch.setattr(panels, "STRIP_PANELS", 1)
-    monkeypatch.setattr(lu, "DEEPEST_UPDATE", 64)
+    monkeypatch.setattr(lu, "DEEP_UPDATE", 64)
     check(kind, normal(p, 210, 200))
 
 
-@everywhere
+@anywhere
 def test_ties_go_to_the_first_row_as_earlier_swaps_left_them(kind, p):
     """Each row has one element, so nothing is rounded."""
     rng = np.random.default_rng(1)
@@ -79,7 +75,7 @@ def test_ties_go_to_the_first_row_as_earlier_swaps_left_them(kind, p):
         assert np.array_equal(factors, expected)
 
 
-@everywhere
+@anywhere
 def test_info_is_the_first_zero_pivot_and_the_rest_is_factored(kind, p):
     for zeros in [0], [99], [70, 71, 90], [3, 80]:
         a = normal(p, 100, 100)
@@ -89,7 +85,7 @@ def test_info_is_the_first_zero_pivot_and_the_rest_is_factored(kind, p):
     assert ours(kind, np.zeros((5, 7), DTYPES[p]))[1:] == ([1, 2, 3, 4, 5], 1)
 
 
-@everywhere
+@anywhere
 def test_a_pivot_whose_reciprocal_overflows(kind, p):
     a = normal(p, 40, 3)
     a[:, 0] = np.arange(40) % 5 * (np.finfo(a.dtype).tiny / 64)
@@ -98,7 +94,7 @@ def test_a_pivot_whose_reciprocal_overflows(kind, p):
     assert sorted(factors[1:, 0].real) == sorted(np.delete(np.arange(40) % 5 / 4, 4))
 
 
-@everywhere
+@anywhere
 def test_nan_is_the_pivot_only_if_it_comes_first(kind, p):
     for place, value in ((0, 0), np.nan), ((17, 0), np.nan), ((30, 5), np.nan), ((9, 2), np.inf):
         a = normal(p, 40, 12)
@@ -108,7 +104,7 @@ def test_nan_is_the_pivot_only_if_it_comes_first(kind, p):
         assert np.array_equal(np.isfinite(factors), np.isfinite(expected))
 
 
-@everywhere
+@anywhere
 def test_graded_and_nearly_singular(kind, p):
     n, eps = 130, np.finfo(DTYPES[p]).eps
     grades = np.geomspace(1, eps, n, dtype=type(eps))
@@ -117,7 +113,7 @@ def test_graded_and_nearly_singular(kind, p):
         check(kind, a, same_pivots=False)
 
 
-@everywhere
+@anywhere
 def test_without_pivoting(kind, p):
     n, info = 90, poison((), np.int32)
     lower = np.tril(normal(p, n, n), -1) / n + np.eye(n)
@@ -138,7 +134,7 @@ def solution_ratio(a, x, b):
     return (residual / (np.linalg.norm(a, 1) * np.abs(x).sum(0) * len(a) * np.finfo(a.dtype).epsneg)).max()
 
 
-@everywhere
+@anywhere
 def test_solves_with_the_references_factors(kind, p):
     a = normal(p, 70, 70)
     factors, pivots, _ = theirs(a)

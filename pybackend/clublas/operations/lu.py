@@ -7,7 +7,7 @@ from clublas.planning.blocking import spans
 from clublas.planning.lu import swap_rows
 from clublas.view import UNIT, View
 
-DEEPEST_UPDATE = 2048  # a deeper one gains little, and leaves more of the work to trsm
+DEEP_UPDATE, PARTS = 2048, 4
 
 
 def _lower(a: View) -> View:
@@ -29,6 +29,26 @@ def _subtract(a: View, start: int, end: int) -> None:
         gemm(-1, a.block(end, start, rows, depth), a.block(start, end, depth, cols), 1, a.block(end, end, rows, cols))
 
 
+def _solve_lower(a: View, b: View) -> None:
+    """Solves L X = B. X replaces B."""
+    n, largest = a.rows, panels.largest_solve(a)
+    if not largest:
+        trsm(True, 1, _lower(a), b)
+    elif n <= largest:
+        panels.solve_lower(a, b)
+    else:
+        k = rounded(n // 2, largest // 2)
+        first, second = b.row_range(0, k), b.row_range(k, n - k)
+        _solve_lower(a.block(0, 0, k, k), first)
+        gemm(-1, a.block(k, 0, n - k, k), first, 1, second)
+        _solve_lower(a.block(k, k, n - k, n - k), second)
+
+
+def _depth(n: int, panel: int) -> int:
+    """Where to cut n columns. A deeper update is quicker, but leaves more of the work to the triangular solve."""
+    return min(rounded(n // 2, panel), rounded(n // PARTS, DEEP_UPDATE))
+
+
 def _factor(a: View, pivots: View | None, info: View, first: int) -> None:
     """`a` begins at element `first` of the whole matrix's diagonal."""
     m, n = a.rows, a.cols
@@ -38,10 +58,10 @@ def _factor(a: View, pivots: View | None, info: View, first: int) -> None:
                 strip.factor_panel(start, width, _part(pivots, start, width), info)
                 _subtract(a, start, start + width)
         return
-    k = m if n > m else min(rounded(n // 2, panels.panel_width(a)), DEEPEST_UPDATE)
+    k = m if n > m else _depth(n, panels.panel_width(a))
     _factor(a.col_range(0, k), _part(pivots, 0, k), info, first)
     swap_rows(a.col_range(k, n - k), _part(pivots, 0, k), first)
-    trsm(True, 1, _lower(a.block(0, 0, k, k)), a.block(0, k, k, n - k))
+    _solve_lower(a.block(0, 0, k, k), a.block(0, k, k, n - k))
     if k < m:
         _subtract(a, 0, k)
         _factor(a.block(k, k, m - k, n - k), _part(pivots, k, n - k), info, first + k)

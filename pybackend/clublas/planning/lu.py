@@ -6,15 +6,20 @@ from typing import NamedTuple
 
 from clublas.integers import ceil_div
 from clublas.planning import vectors
+from clublas.planning.gemm_tiling import copy_width
 from clublas.precision import PRECISIONS, record
 from clublas.view import View
 
-THREADS = 256
-MOST_GROUPS = 128  # that share a panel; half of a group's work-items each listen to one
-PATIENCE = 1 << 15  # looks at the door before a group takes a shared panel alone: about as long as that would take
+THREADS = BESIDE = 256
+HELPERS = 64  # work-items of a group that hold no row of a panel
+MOST_GROUPS = 128  # that share a panel
+PATIENCE = 1 << 15  # looks at the roll before a group takes a shared panel alone: about as long as that would take
 ROW_BYTES, WIDEST_PANEL = 512, 64  # of a row that one work-item holds in registers
 CACHED_BYTES = 32 << 20  # of a strip that sm_90's L2 cache holds
 STRIP_PANELS, WIDEST_STRIP = 4, 4096  # the latter keeps a mailbox's rounds within a tag's 16 bits
+LARGEST_SOLVE = 1024
+REAL_TILE = {"tile": 64, "bk": 16, "wm": 32, "wn": 32, "stages": 3}
+COMPLEX_TILE = {"tile": 32, "bk": 8, "wm": 16, "wn": 16, "stages": 3}
 
 
 class Sizes(NamedTuple):
@@ -23,7 +28,7 @@ class Sizes(NamedTuple):
     swaps: int  # that are composed into one permutation
 
 
-ON_CPU, ON_GPU = Sizes(1, 8, 16), Sizes(THREADS, 16, 1024)
+ON_CPU, ON_GPU = Sizes(1, 8, 16), Sizes(512, 16, 2048)
 
 
 def _sizes(a: View) -> Sizes:
@@ -31,7 +36,7 @@ def _sizes(a: View) -> Sizes:
 
 
 def _mailbox_words(a: View, width: int, groups: int) -> int:
-    """See kernels/factor/lu_pivot.fypp. The doors come last."""
+    """See kernels/factor/lu_mail.fypp. The rolls come last."""
     return 4 * MOST_GROUPS + groups * width * a.precision.size + ceil_div(a.cols, 2)
 
 
@@ -44,7 +49,7 @@ def _most_groups(a: View) -> int:
 
 
 def _fits_registers(a: View) -> bool:
-    return a.rows <= _most_groups(a) * THREADS
+    return a.rows <= _most_groups(a) * (THREADS - HELPERS)
 
 
 def panel_width(a: View) -> int:
@@ -78,18 +83,19 @@ class Strip(NamedTuple):
         """Factors `width` columns from (at, at) down. The others get their swaps, and those to the right U's rows."""
         plan, precision, rows = self.a.plan, self.a.precision, self.a.row_range(at, self.a.rows - at)
         first, swaps = self.first + at, _words(pivots, rows)
+        threads = 1 if plan.device.has_cpu_kernels else THREADS
         way = {"in_registers": _fits_registers(self.a), "is_shared": self.groups > 0, "most_groups": MOST_GROUPS}
-        kernel = plan.device.kernel("lu_panel", precision, "map", threads=_sizes(rows).threads, width=self.width, **way)
+        kernel = plan.device.kernel("lu_panel", precision, "map", threads=threads, width=self.width, **way)
         views = rows.col_range(at, width), swaps, _words(info, rows), self.mailbox
-        plan.launch(kernel, max(1, min(self.groups, ceil_div(rows.rows, THREADS))), views, (first, at, PATIENCE))
+        plan.launch(kernel, max(1, min(self.groups, ceil_div(rows.rows, THREADS - HELPERS))), views, (first, at, PATIENCE))
         if others := rows.cols - width:
-            kernel = plan.device.kernel("lu_beside", precision, "map", threads=THREADS, width=self.width)
-            plan.launch(kernel, ceil_div(others, THREADS // self.width), (rows, swaps), (first, at, width))
+            kernel = plan.device.kernel("lu_beside", precision, "map", threads=BESIDE, width=self.width)
+            plan.launch(kernel, ceil_div(others, BESIDE // min(32, self.width)), (rows, swaps), (first, at, width))
 
 
 @contextmanager
 def strip(a: View, first: int) -> Iterator[Strip]:
-    width, groups = panel_width(a), min(_most_groups(a), ceil_div(a.rows, THREADS))
+    width, groups = panel_width(a), min(_most_groups(a), ceil_div(a.rows, THREADS - HELPERS))
     if not groups:
         yield Strip(a, first, width, 0, a.unused)
         return
@@ -104,7 +110,23 @@ def swap_rows(a: View, pivots: View | None, first: int = 0, undoes: bool = False
         return
     plan, (threads, _, batch) = a.plan, _sizes(a)
     with plan.workspace(record(8), 2 * pivots.rows) as moves:
-        kernel = plan.device.kernel("lu_moves", PRECISIONS["s"], "map", threads=threads, batch=batch)
-        plan.launch(kernel, ceil_div(moves.rows, threads), (_words(pivots, a), moves), (first, a.rows))
+        kernel = plan.device.kernel("lu_moves", PRECISIONS["s"], "map", threads=min(threads, 128), batch=batch)
+        plan.launch(kernel, ceil_div(moves.rows, kernel.threads), (_words(pivots, a), moves), (first, a.rows))
         kernel = plan.device.kernel("lu_permute", a.precision, "map", threads=threads, batch=batch)
         plan.launch(kernel, a.cols, (a, moves), (int(undoes),))
+
+
+def largest_solve(a: View) -> int:
+    """The highest order that `solve_lower` takes. It needs tensor cores, and work-groups that wait for each other."""
+    return LARGEST_SOLVE * (a.plan.device.tuning["gemm"][a.precision.letter]["kernel"] == "gemm_tensor")
+
+
+def solve_lower(a: View, b: View) -> None:
+    """Solves L X = B, where L has a unit diagonal and lies below that of `a`. X replaces B."""
+    plan, shape = a.plan, COMPLEX_TILE if a.precision.is_complex else REAL_TILE
+    tile = shape["tile"]
+    variant = {"threads": 32 * tile * tile // (shape["wm"] * shape["wn"]), "copy": copy_width(a, b)}
+    variant |= {"mma_k": 8, "is_deep": False, "may_spill_sums": False}
+    kernel = plan.device.kernel("lu_solve", a.precision, "map", **variant | shape)
+    strips = ceil_div(b.cols, tile)
+    plan.launch(kernel, strips * ceil_div(b.rows, tile), (b.T, a, plan.counters(1 + strips)))
