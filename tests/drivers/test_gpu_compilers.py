@@ -103,8 +103,12 @@ def compile_for_gfx90a(source, folder):
 
 
 TARGETS = {  # the compiler, the other kind's own kernels, and instructions that its output must hold
-    "sm_90": (assemble_for_sm_90, {"gemm_portable"}, ("mma.sync", "cp.async", "fence.acq_rel", "\twgmma.fence")),
-    "gpu": (compile_for_gfx90a, {"gemm_tensor", "gemm_warp"}, ("v_fma",)),
+    "sm_90": (
+        assemble_for_sm_90,
+        {"cholesky_block", "gemm_portable"},
+        ("mma.sync", "cp.async", "fence.acq_rel", "\twgmma.fence"),
+    ),
+    "gpu": (compile_for_gfx90a, {"cholesky_tiles", "gemm_tensor", "gemm_warp"}, ("v_fma",)),
 }
 
 

@@ -9,12 +9,14 @@ from clublas.view import View
 def _factor(a: View, info: View, first: int) -> None:
     """Columns of L, from the diagonal down. Those before column `first` have been subtracted from them."""
     m, n = a.rows, a.cols
-    if n > kernels.BLOCK_ORDER:
-        half = rounded(n // 2, kernels.BLOCK_ORDER)
+    if n > kernels.widest_panel(a):
+        half = rounded(n // 2, kernels.grain(a))
         below, rest = a.block(half, 0, m - half, half), a.block(half, half, m - half, n - half)
         _factor(a.col_range(0, half), info, first)
         gemm(-1, below, below.row_range(0, n - half).adjoint, 1, rest)
         _factor(rest, info, first + half)
+    elif kernels.takes_panels(a):
+        kernels.factor_panel(a, info, first)
     else:
         kernels.factor_block(top := a.row_range(0, n), info, first)
         if m > n:
