@@ -7,14 +7,15 @@ import pytest
 
 from clublas.operations.qr import geqrf, orgqr, ormqr
 from clublas.planning import qr
+from clublas.runtime.tuning import kind_of
 from support.factor import lapack, poison, run
-from support.libraries import DTYPES, kinds, new_stream
+from support.libraries import DTYPES, device, kinds, new_stream
 
 QUICK = {("cpu", "z"), ("gpu", "s"), ("sm_90", "d")}
 EVERYWHERE = [
     pytest.param(kind, p, marks=[] if (kind, p) in QUICK else pytest.mark.long) for kind in kinds() for p in "sdcz"
 ]
-OWN = [pytest.param(kinds()[0], p, marks=[] if p == "z" else pytest.mark.long) for p in "sdcz"]
+OWN = [pytest.param(kind_of(device()), p, marks=[] if p == "z" else pytest.mark.long) for p in "sdcz"]
 
 
 def random(p, rows, cols, seed=0):
@@ -55,6 +56,11 @@ def stream_of(kind, limit=None, units=None):
     return stream
 
 
+def orthogonality(p, q):
+    q = q.astype(np.result_type(q, float))
+    return np.linalg.norm(np.eye(q.shape[1]) - q.conj().T @ q, 1) / (len(q) * eps(p))
+
+
 def ratios(p, a, factors, tau):
     """Of the residual, column by column, and of Q's orthogonality. Q is formed in double precision."""
     (m, _), k, wide = a.shape, len(tau), "z" if p in "cz" else "d"
@@ -63,7 +69,7 @@ def ratios(p, a, factors, tau):
     sizes = np.where(a.any(0), abs(a).max(0), 1).astype(float)
     a, r = a / sizes, np.triu(factors[:k]) / sizes
     residual = (abs(a - q @ r).sum(0) / np.maximum(abs(a).sum(0), 1)).max()
-    return np.array([residual, np.linalg.norm(np.eye(k) - q.conj().T @ q, 1)]) / (m * eps(p))
+    return np.array([residual / (m * eps(p)), orthogonality(p, q)])
 
 
 def check_ratios(stream, p, a):
@@ -170,7 +176,7 @@ def check_q(stream, p, m, n, k, others):
             assert reflectors.tobytes() == kept.tobytes()
 
 
-@pytest.mark.parametrize(("kind", "p"), [*OWN, pytest.param(kinds()[-1], "c", marks=pytest.mark.long)])
+@pytest.mark.parametrize(("kind", "p"), [*OWN, pytest.param("gpu", "c", marks=pytest.mark.long)])
 def test_forming_and_applying_q(kind, p):
     stream = stream_of(kind)
     for sizes in (1, 1, 1, 1), (5, 3, 0, 1), (9, 9, 9, 1), (40, 30, 17, 3), (300, 280, 270, 20):
@@ -178,9 +184,20 @@ def test_forming_and_applying_q(kind, p):
 
 
 @pytest.mark.parametrize(("kind", "p"), OWN)
+def test_q_is_as_orthogonal_as_the_references(kind, p):
+    stream = stream_of(kind)
+    for n in 50, 200:
+        a = random(p, n, n)
+        (q, tau), (expected, expected_tau) = ours(stream, a), theirs(p, a)
+        run(stream, orgqr, q, tau)
+        call(p, "orgqr", n, n, n, expected, n, expected_tau)
+        assert orthogonality(p, q) <= 1.5 * orthogonality(p, expected)
+
+
+@pytest.mark.parametrize(("kind", "p"), OWN)
 def test_blocks_within_blocks(kind, p):
     stream = stream_of(kind)
-    with mock.patch.multiple(qr, BLOCK=40, WIDE_BLOCK=96, WIDE_FROM=100):
+    with mock.patch.multiple(qr, BLOCK=32, BLOCKS_ACROSS=1):
         for shape in (250, 230), (110, 260):
             check_same(stream, p, random(p, *shape))
         check_q(stream, p, 210, 200, 150, 120)

@@ -33,9 +33,12 @@ def _reflect(v: Sequence[View], t: View, c: View) -> None:
     plan, precision, width = c.plan, c.precision, t.rows
     for left, cols in spans(c.cols, qr.strip_width(t, c) if c.cols else 1):
         runs = [(run, c.block(top, left, run.rows, cols)) for run, top in zip(v, (0, width), strict=False) if run.rows]
-        with plan.workspace(precision, width, cols) as products, plan.workspace(precision, width, cols) as weights:
+        with plan.workspace(precision, width, cols) as products, plan.workspace(precision, width, cols * (width <= qr.IN_PLACE)) as weights:
             accumulate([(1, run.adjoint, rows) for run, rows in runs], 0, products)
-            gemm(1, t, products, 0, weights)
+            if width > qr.IN_PLACE:
+                trmm(True, 1, t._replace(ku=0), weights := products)
+            else:
+                gemm(1, t, products, 0, weights)
             for run, rows in runs:
                 gemm(-1, run, weights, 1, rows)
 
@@ -48,15 +51,17 @@ def _factor(block: qr.Block) -> None:
         return
     for at, width in spans(v.cols, most):
         _factor(part := block.part(at, width))
-        rows, end = _from(v, at, 0), at + width
+        end = at + width
+        first, last = 0 if at else end, v.cols if end < v.cols else at  # at either end, its own columns are left out
+        rows = v.block(at, first, v.rows - at, last - first)
         with (
-            v.plan.workspace(v.precision, width, v.cols) as products,
-            v.plan.workspace(v.precision, width, v.cols) as weights,
+            v.plan.workspace(v.precision, width, rows.cols) as products,
+            v.plan.workspace(v.precision, width, rows.cols) as weights,
         ):
             gemm(1, part.v.adjoint, rows, 0, products)
             gemm(1, part.t, products, 0, weights)
             if end < v.cols:
-                gemm(-1, part.v, _from(weights, 0, end), 1, _from(rows, 0, end))
+                gemm(-1, part.v, _from(weights, 0, end - first), 1, _from(v, at, end))
             if at:
                 gemm(-1, weights.col_range(0, at), t.block(0, 0, at, at), 0, t.block(at, 0, width, at))
 
@@ -110,7 +115,7 @@ def orgqr(a: View, tau: View) -> None:
     a, count = _fixed(a), fixed(tau.rows)
     if count < a.cols:
         _set_identity(_from(a, 0, count), count)
-    for at, width in reversed(list(spans(count, qr.block_width(a)))):
+    for at, width in reversed(list(spans(count, qr.orthogonal_width(a)))):
         with _compact(a, tau, at, width) as (head, tail, t):
             _reflect([head, tail], t.adjoint, _from(a, at, at + width))
             _set_identity(a.block(0, at, at + width, width), at)

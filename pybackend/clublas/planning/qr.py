@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from math import isqrt
 from typing import NamedTuple
 
-from clublas.integers import ceil_div
+from clublas.integers import ceil_div, rounded
 from clublas.planning import vectors
 from clublas.precision import record
 from clublas.view import View
@@ -21,12 +21,13 @@ class Tile(NamedTuple):
 
 
 CPU_WIDTH = 16
-PORTABLE_TILE = Tile(rows=128, width=16, threads=256, at_once=2)
+PORTABLE_TILE = Tile(rows=128, width=16, threads=128, at_once=2)
 SM_90_TILES = dict.fromkeys("sdcz", Tile(rows=256, width=32, threads=256, at_once=4))
 MOST_TILES_ALONE = 8  # where groups may not wait, a taller panel takes a launch for each column
 PATIENCE = 1 << 16  # looks at the roll: some 30 ms on an H100
-BLOCK, WIDE_BLOCK = 256, 1024  # columns
-WIDE_FROM = 4096  # rows and columns of what is updated
+BLOCK, WIDEST_BLOCK = 256, 1024  # columns; a block beyond the first is factored by halves
+BLOCKS_ACROSS = 4  # of what is updated, at the least
+IN_PLACE = 256
 
 
 class Block(NamedTuple):
@@ -58,21 +59,30 @@ def _room(a: View) -> int:
     return a.plan.device.memory.workspace // a.precision.size
 
 
+def _power_of_two(most: int) -> int:
+    return 1 << most.bit_length() - 1
+
+
 def block_width(c: View) -> int:
     """How many reflectors to apply to `c` at once. Four squares of that order fit the workspace."""
-    wanted = WIDE_BLOCK if min(c.rows, c.cols) >= WIDE_FROM else BLOCK
-    return min(wanted, 1 << isqrt(_room(c) // 4).bit_length() - 1)
+    wanted = min(max(BLOCK, min(c.rows, c.cols) // BLOCKS_ACROSS), WIDEST_BLOCK)
+    return _power_of_two(min(wanted, isqrt(_room(c) // 4)))
+
+
+def orthogonal_width(q: View) -> int:
+    """The same for forming Q. Blocks as wide as Q is high would double its distance from orthogonal."""
+    return min(block_width(q), _power_of_two(max(4, q.rows // 3)))
 
 
 def part_width(v: View) -> int | None:
     """Of the parts of a block, unless it is a panel."""
     panel = CPU_WIDTH if v.plan.device.has_cpu_kernels else _tile(v).width
-    return next((width for width in (BLOCK, panel) if width < v.cols), None)
+    return _power_of_two(v.cols - 1) if v.cols > BLOCK else panel if v.cols > panel else None
 
 
 def strip_width(t: View, c: View) -> int:
-    """How many of the columns of `c` have room for two products with T, beside two squares."""
-    most = _room(t) // (2 * t.rows) - t.rows
+    """How many of the columns of `c` have room for their products with V and T, beside two squares."""
+    most = (_room(t) // t.rows - 2 * t.rows) // (1 if t.rows > IN_PLACE else 2)
     grain = min(BLOCK, t.rows)
     return ceil_div(c.cols, ceil_div(c.cols, most // grain * grain) * grain) * grain
 
@@ -84,23 +94,24 @@ def _letter_words(v: View) -> int:
 
 def _groups(v: View) -> int:
     device, tiles = v.plan.device, ceil_div(v.rows, _tile(v).rows)
-    if device.has_cpu_kernels or not (_may_wait(v) or tiles > MOST_TILES_ALONE):
+    if device.has_cpu_kernels or tiles <= (1 if _may_wait(v) else MOST_TILES_ALONE):
         return 1
-    return max(1, min(tiles, device.units, device.memory.workspace // 8 // (8 * _letter_words(v)) - 1))
+    return max(1, min(tiles + 1, device.units, device.memory.workspace // 8 // (8 * _letter_words(v)) - 1))
 
 
 @contextmanager
 def block(v: View, tau: View) -> Iterator[Block]:
     plan, precision, width, groups = v.plan, v.precision, v.cols, _groups(v)
+    rolls = rounded(width, 32)  # words, so that the letters begin a cache line
     with (
         plan.workspace(precision, width, width) as head,
         plan.workspace(precision, width, width) as t,
-        plan.workspace(record(8), width + (groups + 1) * _letter_words(v) if groups > 1 else 0) as mailbox,
+        plan.workspace(record(8), rolls + (groups + 1) * _letter_words(v) if groups > 1 else 0) as mailbox,
     ):
         vectors.clear(t._replace(rows=width * width))
         if groups > 1:
             vectors.clear(mailbox)
-        yield Block(v, tau, head, t, mailbox._replace(offset=width))
+        yield Block(v, tau, head, t, mailbox._replace(offset=rolls))
 
 
 def factor_panel(panel: Block) -> None:
