@@ -10,7 +10,7 @@ from blat import adapters
 from blat.testers import FORTRAN_TESTERS, Tester, installed_folder
 from clublas.errors import Failure
 
-ROW = "{:8} {:9} {:>10} {:>13} {:>8}  {}"
+ROW = "{:8} {:13} {:>10} {:>13} {:>8}  {}"
 
 
 def main() -> int:
