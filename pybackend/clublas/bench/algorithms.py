@@ -4,7 +4,7 @@ import math
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -12,15 +12,17 @@ from typing import NamedTuple
 from clublas import settings
 from clublas.bench import fortran_programs
 from clublas.bench.contestants import OURS, skip
+from clublas.precision import PRECISIONS
 
 ORDER, PASSES = 2048, 3
 TIMEOUT = 600  # seconds for one process
 WORST_ERROR = 1e-10  # relative; the largest of a right result is LU's, about 1e-13 at order 2048
 AGREEMENT = 1e-8  # relative; LU's factors amplify the differences in two libraries' rounding
+SINGLE_TOLERANCE = 2e-3  # for both, in single precision; LU's error grows with the order, to a few 1e-4
 
 
 class Algorithm(NamedTuple):
-    key: str  # as the Fortran knows it
+    key: str  # as the program knows it
     name: str
     mode: str = "device"
     precision: str = "d"
@@ -45,15 +47,21 @@ def algorithms(n: int = ORDER) -> list[Algorithm]:
     ]
 
 
+def on_handles() -> list[Algorithm]:
+    """Those on device pointers again, through the handle API."""
+    chosen = [algorithm for algorithm in algorithms() if algorithm.mode == "device" and algorithm.is_whole]
+    return [algorithm._replace(mode="cuda") for algorithm in chosen]
+
+
 class Pass(NamedTuple):
     seconds: float
     error: float
     length: float  # of the result; with its direction, its fingerprint
     direction: float
 
-    def agrees_with(self, other: "Pass") -> bool:
-        same_length = math.isclose(self.length, other.length, rel_tol=AGREEMENT)
-        return same_length and abs(self.direction - other.direction) <= AGREEMENT
+    def agrees_with(self, other: "Pass", tolerance: float) -> bool:
+        same_length = math.isclose(self.length, other.length, rel_tol=tolerance)
+        return same_length and abs(self.direction - other.direction) <= tolerance
 
 
 @dataclass
@@ -98,39 +106,47 @@ def _run(program: Path, n: int, keys: list[str], timeout: float) -> Iterator[tup
 def judge(algorithm: Algorithm, runs: dict[str, list[Pass] | None]) -> Result:
     """Where two results pass their own checks and still differ, the fault is taken to be clublas's."""
     result, right = Result(algorithm.name, algorithm.is_whole), {}
+    is_double = PRECISIONS[algorithm.precision].is_double
+    worst_error, agreement = (WORST_ERROR, AGREEMENT) if is_double else (SINGLE_TOLERANCE, SINGLE_TOLERANCE)
     for library, passes in runs.items():
         if passes:
             result.seconds[library] = min(one.seconds for one in passes)
             result.first_pass[library] = passes[0].seconds
             result.errors[library] = max(math.inf if math.isnan(one.error) else one.error for one in passes)
-        if passes and result.errors[library] <= WORST_ERROR:
+        if passes and result.errors[library] <= worst_error:
             right[library] = passes
         else:
             result.wrong.append(library)
-    if OURS in right and not all(all(map(Pass.agrees_with, right[OURS], theirs)) for theirs in right.values()):
+    pairs = [pair for theirs in right.values() for pair in zip(right.get(OURS, ()), theirs, strict=False)]
+    if not all(ours.agrees_with(theirs, agreement) for ours, theirs in pairs):
         skip(algorithm.name, "the libraries' results differ")
         result.wrong.append(OURS)
     return result
 
 
+def compare(programs: dict[str, Path], chosen: list[Algorithm], n: int, timeout: float = TIMEOUT) -> list[Result]:
+    """Runs each library's program in turn."""
+    keys = [algorithm.key for algorithm in chosen]
+    runs: dict[str, dict[str, list[Pass]]] = {OURS: {}}
+    runs |= {library: dict(_run(program, n, keys, timeout)) for library, program in programs.items()}
+    return [judge(one, {library: passes.get(one.key) for library, passes in runs.items()}) for one in chosen]
+
+
 def measure(
-    chosen: Iterable[Algorithm],
+    chosen: list[Algorithm],
     n: int = ORDER,
     objects: Path | None = None,
     timeout: float = TIMEOUT,
     with_peer: bool = True,
 ) -> list[Result]:
     """`objects` is a folder that `fortran_programs.compile_objects` filled, for a machine with no Fortran compiler."""
-    runs: dict[Algorithm, dict[str, list[Pass] | None]] = {algorithm: {OURS: None} for algorithm in chosen}
-    if runs and not objects and not fortran_programs.has_compiler():
+    if chosen and not objects and not fortran_programs.has_compiler():
         skip("the whole algorithms", f"no Fortran compiler; install {fortran_programs.COMPILER}")
         return []
+    results: dict[Algorithm, Result] = {}
     with tempfile.TemporaryDirectory() as folder:
-        modes = sorted({algorithm.mode for algorithm in runs})
+        modes = sorted({algorithm.mode for algorithm in chosen})
         for mode, programs in fortran_programs.link(Path(folder), modes, objects, with_peer).items():
-            by_key = {algorithm.key: algorithm for algorithm in runs if algorithm.mode == mode}
-            for library, program in programs.items():
-                finished = dict(_run(program, n, list(by_key), timeout))
-                for key, algorithm in by_key.items():
-                    runs[algorithm][library] = finished.get(key)
-    return [judge(algorithm, passes) for algorithm, passes in runs.items()]
+            in_mode = [algorithm for algorithm in chosen if algorithm.mode == mode]
+            results.update(zip(in_mode, compare(programs, in_mode, n, timeout), strict=True))
+    return [results[algorithm] for algorithm in chosen]

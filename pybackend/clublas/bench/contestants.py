@@ -14,7 +14,7 @@ from clublas.build import libraries, toolchain
 from clublas.build.variants import Variant
 from clublas.errors import SetupError
 
-OURS, HOST = "clublas", "host BLAS"
+OURS, HOST, NVIDIA = "clublas", "host BLAS", "NVIDIA"
 WORST_ERROR = 1e-12
 UNDER_CLUBLAS = (sys.executable, "-m", "clublas", "run", "--")
 
@@ -45,7 +45,23 @@ def skip(what: str, why: object) -> None:
 
 
 def cuda_home() -> Path:
-    return Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda").absolute()
+    """NVIDIA's toolkit. CUDA_HOME may name our own tree, which is no peer."""
+    named = os.environ.get("CUDA_HOME")
+    return Path(named if named and not Path(named, "src/clublas_types.h").exists() else "/usr/local/cuda").absolute()
+
+
+def _nvidia_linking() -> list[str]:
+    lib = cuda_home() / "lib64"
+    return [f"-L{lib}", "-Xlinker", f"-rpath={lib}", "-Wl,--disable-new-dtags,--allow-shlib-undefined", "-lcublas"]
+
+
+def cuda_flags(library: str) -> list[str] | None:
+    """For a program on handles, the runtime and cusolverDn. None if NVIDIA's are asked for, and not installed."""
+    if library == OURS:
+        return libraries.flags(Variant("cuda"))
+    include = cuda_home() / "include"
+    is_installed = (include / "cublas_v2.h").is_file() and (include / "cusolverDn.h").is_file()
+    return [f"-I{include}", *_nvidia_linking(), "-lcusolver", "-lcudart"] if is_installed else None
 
 
 class Binding(NamedTuple):
@@ -57,10 +73,9 @@ class Binding(NamedTuple):
 def nvidia_binding(mode: str) -> Binding | None:
     """The Fortran wrapper whose source NVIDIA ships, if it is installed."""
     cuda = cuda_home()
-    source, lib = cuda / "src" / ("fortran.c" if mode == "device" else "fortran_thunking.c"), cuda / "lib64"
+    source = cuda / "src" / ("fortran.c" if mode == "device" else "fortran_thunking.c")
     compiling = ["-w", "-DCUBLAS_GFORTRAN", f"-I{cuda / 'include'}"]
-    linking = [f"-L{lib}", "-Xlinker", f"-rpath={lib}", "-Wl,--disable-new-dtags,--allow-shlib-undefined", "-lcublas"]
-    return Binding(source, compiling, linking) if source.is_file() else None
+    return Binding(source, compiling, _nvidia_linking()) if source.is_file() else None
 
 
 class Programs:

@@ -1,4 +1,4 @@
-"""Compiles the programs in fortran/ once, and links the same objects to clublas and to NVIDIA's wrappers."""
+"""Compiles the programs in fortran/ once, and links the same objects to clublas and to NVIDIA's libraries."""
 
 import shutil
 import subprocess
@@ -6,17 +6,19 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from clublas.bench.contestants import OURS, nvidia_binding, skip
+from clublas.bench.contestants import NVIDIA, OURS, Binding, cuda_flags, nvidia_binding, skip
 from clublas.build import libraries, toolchain
 from clublas.build.variants import Variant
 from clublas.errors import SetupError
 
-NVIDIA = "NVIDIA"
+LEGACY = "legacy names"  # of clublas, as a peer of its handles
 COMPILER = "gfortran"  # whose convention NVIDIA's wrappers are built for
 SOURCES = {  # by mode; a module stands before its users
     "device": ("harness", "device_arrays", "complex_qr", "factorisations", "products", "vector_loops", "device"),
     "thunking": ("harness", "thunking"),
 }
+SOURCES["cuda"] = SOURCES["device"]
+HANDLES = Path(__file__).with_name("cuda") / "handles.c"  # which puts those on a handle
 
 
 def has_compiler() -> bool:
@@ -34,6 +36,21 @@ def compile_objects(folder: Path, modes: Iterable[str] = SOURCES) -> None:
         _fortran(folder, "-O3", "-fPIC", "-c", Path(__file__).with_name("fortran") / f"{name}.f90")
 
 
+def _linking(mode: str, library: str, binding_object: Path) -> list[str | Path] | None:
+    """What follows the Fortran's objects. None if the library is not installed."""
+    if library == LEGACY or (library == OURS and mode != "cuda"):
+        return [*libraries.flags(Variant("device" if library == LEGACY else mode))]
+    if mode == "cuda":
+        flags = cuda_flags(library)
+        binding = Binding(HANDLES, flags[:1], flags) if flags else None
+    else:
+        binding = nvidia_binding(mode)
+    if not binding:
+        return None
+    toolchain.compile_c("-O2", "-fPIC", *binding.compiling, "-c", binding.source, "-o", binding_object)
+    return [binding_object, *binding.linking]
+
+
 def link(
     folder: Path, modes: list[str], objects: Path | None = None, with_peer: bool = True
 ) -> dict[str, dict[str, Path]]:
@@ -45,13 +62,7 @@ def link(
         program = folder / f"{mode}-{library}"
         inputs = [(objects or folder).absolute() / f"{name}.o" for name in SOURCES[mode]]
         try:
-            if library == OURS:
-                flags = libraries.flags(Variant(mode))
-            elif with_peer and (binding := nvidia_binding(mode)):
-                inputs.append(program.with_suffix(".o"))
-                toolchain.compile_c("-O2", "-fPIC", *binding.compiling, "-c", binding.source, "-o", inputs[-1])
-                flags = binding.linking
-            else:
+            if not (flags := _linking(mode, library, program.with_suffix(".o"))):
                 return None
             if objects:
                 toolchain.compile_c(*inputs, *flags, "-l:libgfortran.so.5", "-lm", "-o", program)
@@ -62,6 +73,7 @@ def link(
             return None
         return program
 
+    names = {mode: [OURS, *[NVIDIA] * with_peer, *[LEGACY] * (mode == "cuda")] for mode in modes}
     with ThreadPoolExecutor() as threads:
-        jobs = {mode: {name: threads.submit(executable, mode, name) for name in (OURS, NVIDIA)} for mode in modes}
+        jobs = {mode: {name: threads.submit(executable, mode, name) for name in names[mode]} for mode in modes}
     return {mode: {name: made for name, job in jobs[mode].items() if (made := job.result())} for mode in modes}

@@ -42,7 +42,7 @@ def _duration(seconds: float | None) -> str:
         if seconds is None
         else f"{seconds * 1e6:.{1 + (seconds < 1e-5)}f} us"
         if seconds < 1e-3
-        else f"{seconds * 1e3:.1f} ms"
+        else f"{seconds * 1e3:.{1 + (seconds < 1e-2)}f} ms"
     )
 
 
@@ -95,10 +95,10 @@ def small_calls(seconds: dict[str, float]) -> Iterator[str]:
     return _markdown(rows)
 
 
-def algorithm_tables(results: list[algorithms.Result]) -> Iterator[str]:
+def algorithm_tables(results: list[algorithms.Result], heading: str = "Algorithm") -> Iterator[str]:
     """The whole algorithms with their headline, then the loops over one routine."""
     peers = sorted({library for result in results for library in (*result.seconds, *result.wrong)} - {OURS})
-    for title, is_whole in (("Algorithm", True), ("Per call, from Fortran", False)):
+    for title, is_whole in ((heading, True), ("Per call, from Fortran", False)):
         rows = [[title, *(cell for name in (OURS, *peers) for cell in (name, "first pass")), "error"]]
         rows[0] += [f"vs {peer}" for peer in peers]
         chosen = [result for result in results if result.is_whole == is_whole]

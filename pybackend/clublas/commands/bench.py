@@ -1,10 +1,11 @@
-"""`clublas bench`: whole algorithms, then small calls, then the suite of single routines."""
+"""`clublas bench`: whole algorithms and cuda mode's programs, then small calls, then the suite of single routines."""
 
 import json
 import signal
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from clublas.calls.start import load
@@ -15,19 +16,29 @@ Record = dict[str, Any]
 Wanted = Callable[[str], bool]
 
 
-def _algorithms(n: int, letters: str, is_wanted: Wanted, with_peer: bool) -> Record:
-    from clublas.bench import algorithms, report
+def _programs(n: int, letters: str, is_wanted: Wanted, with_peer: bool) -> Record:
+    """The parts that are programs of their own, linked to each library."""
+    from clublas.bench import algorithms, cuda_programs, report
+    from clublas.runtime.handle import legacy
 
     order = min(n, algorithms.ORDER)
-    chosen = [a for a in algorithms.algorithms(order) if a.precision in letters and is_wanted(f"algorithms {a.name}")]
-    if not chosen:
-        return {}
-    report.progress(0, 1, f"whole algorithms, n = {order}")
-    results = algorithms.measure(chosen, order, with_peer=with_peer)
-    if results:
-        print(f"Fortran programs, n = {order}, the best of {algorithms.PASSES} passes\n")
-        print(*report.algorithm_tables(results), sep="\n", flush=True)
-    return {"algorithms_n": order, "algorithms": list(map(asdict, results))}
+    fortran = partial(algorithms.measure, n=order, with_peer=with_peer)
+    c = partial(cuda_programs.measure, n=n, with_peer=with_peer)
+    factorisations = cuda_programs.factorisations(n, legacy.stream.device.opencl.max_mem_alloc_size)
+    record: Record = {}
+    for part, title, heading, rows, measure in (
+        ("algorithms", f"Fortran programs, n = {order}", "Algorithm", algorithms.algorithms(order), fortran),
+        ("handles", f"Fortran programs on handles, n = {order}", "Algorithm", algorithms.on_handles(), fortran),
+        ("streams", "A C program on handles, streams and pinned memory", "Measure", cuda_programs.streams(n), c),
+        ("factorisations", "cusolverDn on the device", "Factorisation", factorisations, c),
+    ):
+        if chosen := [row for row in rows if row.precision in letters and is_wanted(f"{part} {row.name}")]:
+            report.progress(0, 1, part)
+            if results := measure(chosen):
+                print(f"{title}, the best of {algorithms.PASSES} passes\n")
+                print(*report.algorithm_tables(results, heading), sep="\n", flush=True)
+            record |= {"algorithms_n": order, part: list(map(asdict, results))}
+    return record
 
 
 def _small_calls() -> Record:
@@ -81,16 +92,18 @@ def main(arguments: Namespace) -> int:
     def is_wanted(name: str) -> bool:
         return any(word in name.lower() for word in words)
 
-    record = _algorithms(n, letters, is_wanted, "cublas" in arguments.peers)
+    record = _programs(n, letters, is_wanted, "cublas" in arguments.peers)
     record |= _small_calls() if is_wanted("small calls") else {}
     record |= _suite(libraries, n, letters, is_wanted)
     if not record:
         raise SetupError(
-            f"no row's name has {' or '.join(words)}; try 'algorithms', 'small calls', 'dgemm NN' or 'ztrsv'"
+            f"no row's name has {' or '.join(words)}; try 'algorithms', 'handles', 'streams', 'factorisations', "
+            "'small calls', 'dgemm NN' or 'ztrsv'"
         )
     record = {"device": device.name, "n": n, "algorithms": [], "rows": []} | record
     if arguments.json:
         arguments.json.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
     for letter in letters if draw else "":
         draw(plots.measure_curves(libraries, letter, n), letter, device.name)
-    return int(any(report.OURS in row["wrong"] for row in record["algorithms"] + record["rows"]))
+    rows = [row for part in record.values() if isinstance(part, list) for row in part]
+    return int(any(report.OURS in row.get("wrong", ()) for row in rows))
