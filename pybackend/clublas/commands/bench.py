@@ -72,7 +72,7 @@ def _suite(engines: list[Any], n: int, letters: str, is_wanted: Wanted) -> Recor
 def main(arguments: Namespace) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # calls then take the same path as a Fortran program's
     load()
-    from clublas.bench import engines, plots, report
+    from clublas.bench import engines, plots, report, solves
     from clublas.runtime import selection
     from clublas.runtime.handle import legacy
 
@@ -93,12 +93,13 @@ def main(arguments: Namespace) -> int:
         return any(word in name.lower() for word in words)
 
     record = _programs(n, letters, is_wanted, "cublas" in arguments.peers)
+    record |= solves.section(2 * n, letters) if is_wanted("solves") and "host" in arguments.peers else {}
     record |= _small_calls() if is_wanted("small calls") else {}
     record |= _suite(libraries, n, letters, is_wanted)
     if not record:
         raise SetupError(
             f"no row's name has {' or '.join(words)}; try 'algorithms', 'handles', 'streams', 'factorisations', "
-            "'small calls', 'dgemm NN' or 'ztrsv'"
+            "'solves', 'small calls', 'dgemm NN' or 'ztrsv'"
         )
     record = {"device": device.name, "n": n, "algorithms": [], "rows": []} | record
     if arguments.json:

@@ -33,7 +33,10 @@ def _reflect(v: Sequence[View], t: View, c: View) -> None:
     plan, precision, width = c.plan, c.precision, t.rows
     for left, cols in spans(c.cols, qr.strip_width(t, c) if c.cols else 1):
         runs = [(run, c.block(top, left, run.rows, cols)) for run, top in zip(v, (0, width), strict=False) if run.rows]
-        with plan.workspace(precision, width, cols) as products, plan.workspace(precision, width, cols * (width <= qr.IN_PLACE)) as weights:
+        with (
+            plan.workspace(precision, width, cols) as products,
+            plan.workspace(precision, width, cols * (width <= qr.IN_PLACE)) as weights,
+        ):
             accumulate([(1, run.adjoint, rows) for run, rows in runs], 0, products)
             if width > qr.IN_PLACE:
                 trmm(True, 1, t._replace(ku=0), weights := products)

@@ -87,7 +87,9 @@ class Strip(NamedTuple):
         way = {"in_registers": _fits_registers(self.a), "is_shared": self.groups > 0, "most_groups": MOST_GROUPS}
         kernel = plan.device.kernel("lu_panel", precision, "map", threads=threads, width=self.width, **way)
         views = rows.col_range(at, width), swaps, _words(info, rows), self.mailbox
-        plan.launch(kernel, max(1, min(self.groups, ceil_div(rows.rows, THREADS - HELPERS))), views, (first, at, PATIENCE))
+        plan.launch(
+            kernel, max(1, min(self.groups, ceil_div(rows.rows, THREADS - HELPERS))), views, (first, at, PATIENCE)
+        )
         if others := rows.cols - width:
             kernel = plan.device.kernel("lu_beside", precision, "map", threads=BESIDE, width=self.width)
             plan.launch(kernel, ceil_div(others, BESIDE // min(32, self.width)), (rows, swaps), (first, at, width))
@@ -118,7 +120,7 @@ def swap_rows(a: View, pivots: View | None, first: int = 0, undoes: bool = False
 
 def largest_solve(a: View) -> int:
     """The highest order that `solve_lower` takes. It needs tensor cores, and work-groups that wait for each other."""
-    return LARGEST_SOLVE * (a.plan.device.tuning["gemm"][a.precision.letter]["kernel"] == "gemm_tensor")
+    return LARGEST_SOLVE if a.plan.device.tuning["gemm"][a.precision.letter]["kernel"] == "gemm_tensor" else 0
 
 
 def solve_lower(a: View, b: View) -> None:
