@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from clublas.integers import lesser
+from clublas.integers import fixed, lesser
 from clublas.precision import Precision
 
 if TYPE_CHECKING:
@@ -127,3 +127,9 @@ _new = tuple.__new__
 def dense(plan: "Plan", precision: Precision, data: Any, rows: int, cols: int = 1) -> View:
     """A column-major matrix at the start of `data`."""
     return _new(View, (0, rows, cols, 1, rows, 0, 0, rows, cols, 0, 0, precision, plan, data, 1, None))
+
+
+def fixed_shape(a: View) -> View:
+    """A dense matrix, for a recursion too long to trace on symbols. The plan then serves one shape."""
+    rows, cols = fixed(a.rows), fixed(a.cols)
+    return a._replace(rows=rows, cols=cols, cs=fixed(a.cs), kl=rows, ku=cols)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import as_strided
 
-from support.cuda import DEFAULT, call, downloaded, host_memory, library, made, uploaded
+from support.cuda import DEFAULT, call, downloaded, host_memory, library, made, new_handle, uploaded
 from support.libraries import Library, kinds, running_as
 from support.programs import ROOT, build, flags, succeed
 
@@ -55,6 +55,26 @@ def test_the_legacy_names_take_the_same_memory():
         assert legacy("get_vector", 4, 8, y, 1, back, 1) == legacy("free", x) == 0
         assert back.tolist() == managed.tolist() == [7, 5, 3, 1]
         call("cudaFree", y)
+
+
+def test_one_float_in_managed_memory():
+    with running_as(kinds()[0]), new_handle() as handle:
+        x = host_memory("cudaMallocManaged", 1, 1, dtype="f4")
+        x[0] = 3
+        call("cublasSscal_v2", handle, 1, np.array([2], "f4"), x, 1)
+        assert x[0] == 6
+        call("cudaFree", x)
+
+
+def test_an_operand_in_managed_memory_gets_the_room_that_was_kept_for_reuse():
+    limit = 1 << 22
+    with running_as(kinds()[0], limit), new_handle() as handle:
+        call("cudaFree", made("cudaMalloc", limit // 16))
+        x = host_memory("cudaMallocManaged", limit // 8 * 31 // 32, 1)
+        x[:] = 3
+        call("cublasDscal_v2", handle, len(x), np.array([2.0]), x, 1)
+        assert (x == 6).all()
+        call("cudaFree", x)
 
 
 @pytest.mark.skipif("cpu" not in kinds(), reason="only PoCL can be given two devices")

@@ -107,6 +107,31 @@ def test_an_async_upload_reads_pinned_memory_in_its_turn():
             assert downloaded(copy, 1) == factor * N
 
 
+@pytest.mark.parametrize("count", [1, 100_000])
+def test_a_non_blocking_stream_sees_an_upload_that_has_returned(count):
+    x, back = made("cudaMalloc", 8 * count), np.full(1, np.nan)
+    with worker(0) as (work, _):
+        for _ in range(2):  # leaves a plan that does not wait
+            call("cudaMemcpy", x, np.zeros(count), 8 * count, TO_DEVICE)
+        stream = made("cudaStreamCreateWithFlags", NON_BLOCKING)
+        for factor in range(2, 6):
+            work(factor)
+            call("cudaMemcpy", x, np.full(count, float(factor)), 8 * count, TO_DEVICE)
+            call("cudaMemcpyAsync", back, x, 8, TO_HOST, stream)
+            call("cudaStreamSynchronize", stream)
+            assert back[0] == factor
+
+
+def test_an_upload_that_has_returned_has_waited_for_earlier_copies():
+    pinned, x = host_memory("cudaMallocHost", 1), made("cudaMalloc", 8)
+    with worker(0) as (work, cell):
+        for factor in range(2, 6):
+            work(factor)
+            call("cudaMemcpyAsync", pinned, cell, 8, TO_HOST, 0)
+            call("cublasSetVector", 1, 8, ONE, 1, x, 1)
+            assert pinned[0] == factor * N
+
+
 def test_events_tell_the_time_between_them():
     events = [made("cudaEventCreate") for _ in range(3)]
     with worker(0) as (work, _):

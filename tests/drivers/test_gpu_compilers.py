@@ -30,6 +30,7 @@ def factor(stream, p):
     for is_lower in True, False:
         run(stream, cholesky.potrf, Triangle(a, is_lower), info)
     run(stream, lu.getrf, np.zeros((40_000, 2), a.dtype), None, info)
+    run(stream, lu.getrf, np.zeros((20, 200), a.dtype), None, info)
     run(stream, lu.gesv, a, np.zeros(len(a), np.int32), a, info)
     for small in a[None, :8, :8], a[None]:
         run(stream, batched_lu.getrf, small, None, info)
@@ -51,6 +52,7 @@ def sources(kind, p):
     device, blas = stream.device, DeviceMode(offset=0)
 
     def note(template, precision, variables):
+        assert variables["threads"] <= (1024 if kind == "sm_90" else 256), template
         found[device.source(template, precision, variables)] = template
         return Kernel(None, template, variables["threads"], (precision, variables))
 
@@ -108,7 +110,7 @@ TARGETS = {  # the compiler, the other kind's own kernels, and instructions that
         {"cholesky_block", "gemm_portable"},
         ("mma.sync", "cp.async", "fence.acq_rel", "\twgmma.fence"),
     ),
-    "gpu": (compile_for_gfx90a, {"cholesky_tiles", "gemm_tensor", "gemm_warp"}, ("v_fma",)),
+    "gpu": (compile_for_gfx90a, {"cholesky_tiles", "gemm_tensor", "gemm_warp", "lu_solve"}, ("v_fma",)),
 }
 
 

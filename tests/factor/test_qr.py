@@ -111,6 +111,7 @@ def test_the_ends_of_the_range(kind, p):
     small, large = limits.tiny * 64, limits.max / 1024
     for scales in small, large, np.resize([small, large, 1, large, small], 36):
         check_same(stream, p, (a * scales).astype(a.dtype))
+    check_same(stream, p, ((1 + abs(random(p, 3000, 3))) * (limits.max / 2048)).astype(a.dtype))
     column = a[:, :1].copy()
     column[0], column[1:] = large, column[1:] * small
     check_same(stream, p, column)

@@ -1,4 +1,4 @@
-"""Every kernel family under Oclgrind, which checks bounds and races. Run as a script, this file is the cases."""
+"""The kernels of the BLAS under Oclgrind, which checks bounds and races. Run as a script, this file is the cases."""
 
 import shutil
 import sys

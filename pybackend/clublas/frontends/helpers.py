@@ -59,13 +59,7 @@ def alloc(decoder: Decoder, handle: Handle, request: Request) -> bytes:
 
 def allocate(stream: Stream, size: int, is_narrow: bool = False) -> int:
     device, whole = stream.device, rounded(size, GRAIN)
-    try:
-        buffer = device.memory.allocate(whole, stream.queues[-1])
-    except Failure:
-        device.memory.await_staging(0)
-        device.memory.reclaim()
-        stream.settle()  # buffers linger until the kernels that use them are done
-        buffer = device.memory.allocate(whole, stream.queues[-1], exactly=True)
+    buffer = stream.allocate(whole)
     try:
         start = device.addresses.place(whole, is_narrow)
     except Failure:

@@ -3,6 +3,7 @@
 from clublas.integers import fixed, rounded
 from clublas.operations.level3 import gemm, trsm
 from clublas.planning import cholesky as kernels
+from clublas.planning.factor_tiles import has_tensor_cores
 from clublas.view import View
 
 
@@ -15,7 +16,7 @@ def _factor(a: View, info: View, first: int) -> None:
         _factor(a.col_range(0, half), info, first)
         gemm(-1, below, below.row_range(0, n - half).adjoint, 1, rest)
         _factor(rest, info, first + half)
-    elif kernels.takes_panels(a):
+    elif has_tensor_cores(a):
         kernels.factor_panel(a, info, first)
     else:
         kernels.factor_block(top := a.row_range(0, n), info, first)

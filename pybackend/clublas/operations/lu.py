@@ -1,13 +1,13 @@
 """P A = L U with partial pivoting, in LAPACK's storage. Pivots count from 1, and with None no rows are swapped."""
 
-from clublas.integers import fixed, rounded
+from clublas.integers import rounded
 from clublas.operations.level3 import gemm, trsm
 from clublas.planning import lu as panels
 from clublas.planning.blocking import spans
 from clublas.planning.lu import swap_rows
-from clublas.view import UNIT, View
+from clublas.view import UNIT, View, fixed_shape
 
-DEEP_UPDATE, PARTS = 2048, 4
+DEEP_UPDATE, PARTS = 2048, 4  # a wide matrix is cut after a quarter of it, in multiples of so many columns
 
 
 def _lower(a: View) -> View:
@@ -68,19 +68,14 @@ def _factor(a: View, pivots: View | None, info: View, first: int) -> None:
         swap_rows(a.block(k, 0, m - k, k), _part(pivots, k, n - k), first + k)
 
 
-def _fixed(a: View) -> View:
-    rows, cols = fixed(a.rows), fixed(a.cols)
-    return a._replace(rows=rows, cols=cols, cs=fixed(a.cs), kl=rows, ku=cols)
-
-
 def getrf(a: View, pivots: View | None, info: View) -> None:
     """INFO is the place of the first pivot that is zero, or 0."""
-    _factor(_fixed(a), pivots, info, 0)
+    _factor(fixed_shape(a), pivots, info, 0)
 
 
 def getrs(trans: str, a: View, pivots: View | None, b: View) -> None:
     """Solves op(A) X = B from getrf's factors. X replaces B."""
-    a, b = _fixed(a), _fixed(b)
+    a, b = fixed_shape(a), fixed_shape(b)
     pivots, lower, upper = _part(pivots, 0, a.rows), _lower(a), _upper(a)
     if trans == "N":
         swap_rows(b, pivots)

@@ -8,12 +8,7 @@ from clublas.operations.level3 import accumulate, gemm, trmm, trsm
 from clublas.planning import qr
 from clublas.planning.blocking import spans
 from clublas.planning.gemm import copy, expanded
-from clublas.view import UNIT, View
-
-
-def _fixed(a: View) -> View:
-    rows, cols = fixed(a.rows), fixed(a.cols)
-    return a._replace(rows=rows, cols=cols, cs=fixed(a.cs), kl=rows, ku=cols)
+from clublas.view import UNIT, View, fixed_shape
 
 
 def _from(a: View, i: int, j: int) -> View:
@@ -71,7 +66,7 @@ def _factor(block: qr.Block) -> None:
 
 def geqrf(a: View, tau: View) -> None:
     """A = Q R. R replaces the upper triangle, and the reflectors whose product is Q go below it."""
-    a = _fixed(a)
+    a = fixed_shape(a)
     at, count = 0, min(a.rows, a.cols)
     while at < count:
         rest = _from(a, at, at)
@@ -104,7 +99,7 @@ def _compact(a: View, tau: View, at: int, width: int) -> Iterator[tuple[View, Vi
 
 def ormqr(left: bool, trans: str, a: View, tau: View, c: View) -> None:
     """C = Q C, or on the right C Q. Unless `trans` is "N", Q^H stands for Q."""
-    a, c, is_adjoint = _fixed(a), _fixed(c), trans != "N"
+    a, c, is_adjoint = fixed_shape(a), fixed_shape(c), trans != "N"
     if not left:
         a, tau, c, is_adjoint = a.conjugate, tau.conjugate, c.T, not is_adjoint
     blocks = list(spans(a.cols, qr.block_width(c)))
@@ -115,7 +110,7 @@ def ormqr(left: bool, trans: str, a: View, tau: View, c: View) -> None:
 
 def orgqr(a: View, tau: View) -> None:
     """The first columns of Q replace its reflectors."""
-    a, count = _fixed(a), fixed(tau.rows)
+    a, count = fixed_shape(a), fixed(tau.rows)
     if count < a.cols:
         _set_identity(_from(a, 0, count), count)
     for at, width in reversed(list(spans(count, qr.orthogonal_width(a)))):

@@ -7,6 +7,7 @@ from typing import Any
 from clublas.errors import Failure, Status
 from clublas.integers import ceil_div, rounded
 from clublas.planning import staging
+from clublas.runtime.waiting import wait
 from clublas.view import View
 
 Term = tuple[complex, View, View]
@@ -76,7 +77,7 @@ def accumulate(compute: Callable[[list[Term], complex, View], None], terms: list
                 in_use: list[Any] = [None, None]
                 for step, start in enumerate(range(0, max(1, k), depth)):
                     if in_use[step % 2]:
-                        plan.stream.wait(in_use[step % 2])
+                        wait(in_use[step % 2])
                     deep = min(depth, k - start)
                     cut = [
                         (a.block(top, start, tile.rows, deep), b.block(start, left, deep, tile.cols))
@@ -136,7 +137,7 @@ def by_columns(compute: Callable[..., None], a: View, operands: list[tuple[View,
             compute(resident, *staged)
             done = staging.start(plan)
             if previous:
-                plan.stream.wait(previous[0])
+                wait(previous[0])
                 staging.copy_meanwhile(plan, [previous[1]], upload=False)
             previous = done, block
         staging.fetch(plan, [block])

@@ -6,20 +6,18 @@ from typing import NamedTuple
 
 from clublas.integers import ceil_div
 from clublas.planning import vectors
-from clublas.planning.gemm_tiling import copy_width
+from clublas.planning.factor_tiles import has_tensor_cores, tile_kernel
 from clublas.precision import PRECISIONS, record
 from clublas.view import View
 
-THREADS = BESIDE = 256
+THREADS = 256  # the most that every GPU allows
 HELPERS = 64  # work-items of a group that hold no row of a panel
 MOST_GROUPS = 128  # that share a panel
 PATIENCE = 1 << 15  # looks at the roll before a group takes a shared panel alone: about as long as that would take
 ROW_BYTES, WIDEST_PANEL = 512, 64  # of a row that one work-item holds in registers
 CACHED_BYTES = 32 << 20  # of a strip that sm_90's L2 cache holds
 STRIP_PANELS, WIDEST_STRIP = 4, 4096  # the latter keeps a mailbox's rounds within a tag's 16 bits
-LARGEST_SOLVE = 1024
-REAL_TILE = {"tile": 64, "bk": 16, "wm": 32, "wn": 32, "stages": 3}
-COMPLEX_TILE = {"tile": 32, "bk": 8, "wm": 16, "wn": 16, "stages": 3}
+LARGEST_SOLVE = 1024  # beyond it, a GEMM between two halves is quicker
 
 
 class Sizes(NamedTuple):
@@ -28,11 +26,11 @@ class Sizes(NamedTuple):
     swaps: int  # that are composed into one permutation
 
 
-ON_CPU, ON_GPU = Sizes(1, 8, 16), Sizes(512, 16, 2048)
+ON_CPU, ON_GPU, ON_SM_90 = Sizes(1, 8, 16), Sizes(THREADS, 16, 1024), Sizes(512, 16, 2048)
 
 
 def _sizes(a: View) -> Sizes:
-    return ON_CPU if a.plan.device.has_cpu_kernels else ON_GPU
+    return ON_CPU if a.plan.device.has_cpu_kernels else ON_SM_90 if has_tensor_cores(a) else ON_GPU
 
 
 def _mailbox_words(a: View, width: int, groups: int) -> int:
@@ -91,8 +89,8 @@ class Strip(NamedTuple):
             kernel, max(1, min(self.groups, ceil_div(rows.rows, THREADS - HELPERS))), views, (first, at, PATIENCE)
         )
         if others := rows.cols - width:
-            kernel = plan.device.kernel("lu_beside", precision, "map", threads=BESIDE, width=self.width)
-            plan.launch(kernel, ceil_div(others, BESIDE // min(32, self.width)), (rows, swaps), (first, at, width))
+            kernel = plan.device.kernel("lu_beside", precision, "map", threads=THREADS, width=self.width)
+            plan.launch(kernel, ceil_div(others, THREADS // min(32, self.width)), (rows, swaps), (first, at, width))
 
 
 @contextmanager
@@ -119,16 +117,12 @@ def swap_rows(a: View, pivots: View | None, first: int = 0, undoes: bool = False
 
 
 def largest_solve(a: View) -> int:
-    """The highest order that `solve_lower` takes. It needs tensor cores, and work-groups that wait for each other."""
-    return LARGEST_SOLVE if a.plan.device.tuning["gemm"][a.precision.letter]["kernel"] == "gemm_tensor" else 0
+    """The highest order that `solve_lower` takes."""
+    return LARGEST_SOLVE if has_tensor_cores(a) else 0
 
 
 def solve_lower(a: View, b: View) -> None:
     """Solves L X = B, where L has a unit diagonal and lies below that of `a`. X replaces B."""
-    plan, shape = a.plan, COMPLEX_TILE if a.precision.is_complex else REAL_TILE
-    tile = shape["tile"]
-    variant = {"threads": 32 * tile * tile // (shape["wm"] * shape["wn"]), "copy": copy_width(a, b)}
-    variant |= {"mma_k": 8, "is_deep": False, "may_spill_sums": False}
-    kernel = plan.device.kernel("lu_solve", a.precision, "map", **variant | shape)
+    kernel, tile = tile_kernel("lu_solve", (a, b), real_depth=16)
     strips = ceil_div(b.cols, tile)
-    plan.launch(kernel, strips * ceil_div(b.rows, tile), (b.T, a, plan.counters(1 + strips)))
+    a.plan.launch(kernel, strips * ceil_div(b.rows, tile), (b.T, a, a.plan.counters(1 + strips)))

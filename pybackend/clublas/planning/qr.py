@@ -22,12 +22,12 @@ class Tile(NamedTuple):
 
 CPU_WIDTH = 16
 PORTABLE_TILE = Tile(rows=128, width=16, threads=128, at_once=2)
-SM_90_TILES = dict.fromkeys("sdcz", Tile(rows=256, width=32, threads=256, at_once=4))
+SM_90_TILE = Tile(rows=256, width=32, threads=256, at_once=4)
 MOST_TILES_ALONE = 8  # where groups may not wait, a taller panel takes a launch for each column
 PATIENCE = 1 << 16  # looks at the roll: some 30 ms on an H100
 BLOCK, WIDEST_BLOCK = 256, 1024  # columns; a block beyond the first is factored by halves
 BLOCKS_ACROSS = 4  # of what is updated, at the least
-IN_PLACE = 256
+IN_PLACE = 256  # a wider T multiplies in place, as a triangle
 
 
 class Block(NamedTuple):
@@ -51,7 +51,7 @@ def _may_wait(a: View) -> bool:
 
 
 def _tile(a: View) -> Tile:
-    return SM_90_TILES[a.precision.letter] if _may_wait(a) else PORTABLE_TILE
+    return SM_90_TILE if _may_wait(a) else PORTABLE_TILE
 
 
 def _room(a: View) -> int:
@@ -123,5 +123,6 @@ def factor_panel(panel: Block) -> None:
     kernel, groups = device.kernel("qr_gpu", v.precision, "map", **_tile(v)._asdict()), _groups(v)
     views = v, head, t, tau, mailbox, mailbox._replace(offset=above)
     steps = [(0, v.cols)] if _may_wait(v) or groups == 1 else [(j, j) for j in range(v.cols + 1)]
+    headroom = v.rows.bit_length() // 2 + 2
     for first, last in steps:
-        plan.launch(kernel, groups, views, (above, first, last, PATIENCE))
+        plan.launch(kernel, groups, views, (above, first, last, PATIENCE, headroom))

@@ -7,6 +7,7 @@ from clublas.integers import lesser, rounded
 from clublas.planning.plan import Plan
 from clublas.runtime.commands import Copy
 from clublas.runtime.transfer import Block, host_array
+from clublas.runtime.waiting import wait
 from clublas.view import View
 
 
@@ -97,5 +98,5 @@ def start(plan: Plan) -> Any:
 
 def fetch(plan: Plan, blocks: Sequence[Block]) -> None:
     """Copies to the host once the commands so far are done."""
-    plan.stream.wait(start(plan))
+    wait(start(plan))
     copy_meanwhile(plan, blocks, upload=False)

@@ -1,5 +1,6 @@
 """The set and get helpers: between cells in host memory and a block of a device buffer."""
 
+from ctypes import addressof
 from typing import Any
 
 from clublas.integers import rounded
@@ -7,6 +8,7 @@ from clublas.planning import lists, staging, vectors
 from clublas.planning.plan import HEADER, Plan
 from clublas.planning.staging import Cells
 from clublas.precision import PRECISIONS, Precision
+from clublas.runtime import host_memory, peers
 from clublas.runtime.commands import Transfer, Wait
 from clublas.view import dense
 
@@ -23,10 +25,16 @@ def _list_type(plan: Plan, cells: Cells, offset: int) -> Precision | None:
     return precision if fits else None
 
 
+def _could_be_noticed(plan: Plan) -> bool:
+    """That an upload has returned before the stream is done: by a stream that does not wait, or in pinned memory."""
+    counts = peers.non_blocking, host_memory.pinned.table
+    return any(plan.load(addressof(count), 8) for count in counts)
+
+
 def transfer(
     plan: Plan, cells: Cells, buffer: Any, offset: int, pitch: int, upload: bool, is_async: bool = False
 ) -> None:
-    """A small upload returns once its data is in pinned memory. `is_async` matters only if it is there already."""
+    """A small upload returns once its data is in pinned memory, if it `is_async` or nobody could tell."""
     width = cells.rows * cells.size
     total = width * cells.cols
     if plan.is_pinned(cells.address, (cells.cols - 1) * cells.pitch + width):
@@ -41,6 +49,7 @@ def transfer(
         return
     header = plan.pinned(HEADER + rounded(total, HEADER))
     copy, plan.bytes_moved = cells.copy(header + HEADER, width, upload), total
+    waits = not upload or (not is_async and _could_be_noticed(plan))
     if upload:
         plan.commands.append(copy)
     if precision := _list_type(plan, cells, offset):
@@ -50,10 +59,12 @@ def transfer(
             offset=offset // size, rs=pitch // size if cells.cols > 1 else 1
         )
         vectors.apply("copy", (here, there) if upload else (there, here))
-        if not upload:
+        if waits:
             plan.flag = header
             lists.notify_host(here)
     else:
         plan.commands.append(Transfer(upload, buffer, offset, pitch, width, cells.cols, header + HEADER))
+    if waits:
+        plan.commands.append(Wait(plan.flag))
     if not upload:
-        plan.commands += Wait(plan.flag), copy
+        plan.commands.append(copy)

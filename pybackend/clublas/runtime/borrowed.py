@@ -14,6 +14,7 @@ from clublas.errors import Failure, Status, refusal
 from clublas.runtime import core
 from clublas.runtime.device import Device
 from clublas.runtime.stream import Stream
+from clublas.runtime.waiting import wait
 
 STREAMS_KEPT = 16
 INVALID_VALUE, INVALID_QUEUE = cl.status_code.INVALID_VALUE, cl.status_code.INVALID_COMMAND_QUEUE
@@ -82,4 +83,4 @@ def queueing(stream: Stream, awaited: Sequence[int], slots: Sequence[int], finis
         if stream.is_unordered:  # its calls may overlap, so each has workspace of its own
             stream.workspace.clear()
     if end:
-        stream.wait(end)
+        wait(end)

@@ -1,5 +1,6 @@
 """The devices that a program may use, numbered as CUDA numbers them, and their streams by key."""
 
+from ctypes import c_int64
 from itertools import count
 
 import pyopencl as cl
@@ -13,6 +14,7 @@ from clublas.runtime.waiting import wait
 
 keys = count(0x1000, 16)  # of streams and events; CUDA gives the smallest numbers meanings of their own
 _handles = {0: legacy}
+non_blocking = c_int64()  # how many streams take no turns with their default one; plans read it
 
 
 def device_count() -> int:
@@ -66,6 +68,7 @@ def create_stream(leader: Stream, takes_turns: bool) -> Stream:
     stream.shared.takes_turns = takes_turns
     stream.follow(leader.mark())  # the leader may still be using memory that is in the pool
     stream.open()
+    non_blocking.value += not takes_turns
     return _keep(stream)
 
 
@@ -75,7 +78,8 @@ def destroy_stream(stream: Stream) -> None:
         finish([stream])
     finally:
         stream.close()
-        _handles.pop(stream.key, None)
+        if _handles.pop(stream.key, None):
+            non_blocking.value -= not stream.shared.takes_turns
 
 
 def awaited_with(stream: Stream) -> list[Stream]:

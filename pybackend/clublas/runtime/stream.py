@@ -11,11 +11,13 @@ from typing import Any
 
 import pyopencl as cl
 
+from clublas.errors import Failure
+from clublas.integers import rounded
 from clublas.runtime import core, host_memory, process
 from clublas.runtime.commands import Append, Command, Copy, Follow, Kind, Launch, OnQueue, Slot, Store, Transfer, Wait
 from clublas.runtime.device import Device
 from clublas.runtime.faults import Fault
-from clublas.runtime.memory import Workspace
+from clublas.runtime.memory import GRAIN, Workspace
 from clublas.runtime.pinned import Blocks
 from clublas.runtime.planes import Loan
 from clublas.runtime.transfer import Copier, copy_cells, host_array, transfer_lines
@@ -81,6 +83,17 @@ class Stream:
         if self.leader._in_core:
             self.leader.close()
             self.leader.open()
+
+    def allocate(self, size: int) -> cl.Buffer:
+        """For `Memory.release` to take back. If memory is short, what is kept for reuse goes first."""
+        memory, whole = self.device.memory, rounded(size, GRAIN)
+        try:
+            return memory.allocate(whole, self.queues[-1])
+        except Failure:
+            memory.await_staging(0)
+            memory.reclaim()
+            self.settle()  # buffers linger until the kernels that use them are done
+            return memory.allocate(whole, self.queues[-1], exactly=True)
 
     def take_turn(self) -> None:
         """Comes before a call's first command. See fortran_iface/core/stream.h."""
@@ -196,8 +209,6 @@ class Stream:
         if self._end and self._end[0] == self.shared.turns:
             return has_passed(self._end[1])
         return has_passed(self.mark(), MARKER_SECONDS)
-
-    wait = staticmethod(wait)
 
     def keep_while_busy(self, loan: Loan) -> None:
         with suppress(Fault, cl.Error):  # then it goes now, and the driver frees it when it can

@@ -9,6 +9,7 @@ from clublas.planning.symbolic import value_of
 from clublas.runtime import host_memory
 from clublas.runtime.addresses import is_wide
 from clublas.runtime.transfer import Block
+from clublas.runtime.waiting import wait
 from clublas.view import View
 
 
@@ -52,7 +53,7 @@ class UnifiedPointers(DevicePointers):
         if self._outputs is None:
             self._outputs = []
             plan.stream.finish()  # a copy into that memory may be queued
-        buffer = memory.allocate(packing.size, plan.stream.queues[-1])
+        buffer = plan.stream.allocate(packing.size)
         plan.held.callback(memory.release, buffer)
         view, block = packing.into(buffer)
         if operand.is_read or view.batch > 1:  # what lies between a batch's members comes back too
@@ -63,6 +64,6 @@ class UnifiedPointers(DevicePointers):
 
     def complete(self) -> None:
         if self._outputs is not None:
-            self.plan.stream.wait(staging.start(self.plan))
+            wait(staging.start(self.plan))
             staging.copy_meanwhile(self.plan, self._outputs, upload=False)
         super().complete()
