@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from clublas.operations import cholesky
+from clublas.planning import cholesky as panels
 from support.factor import Triangle, everywhere, lapack, poison, run
 from support.libraries import DTYPES
 from support.modular import LETTERS, counting, normal, stream_for
@@ -125,7 +126,8 @@ def test_solving(kind, p, is_lower, count):
 @pytest.mark.long
 @pytest.mark.parametrize("p", "dz")
 @pytest.mark.parametrize("shape", ["dominant", "gram"])
-def test_the_guard_admits_the_updates(p, shape):
+def test_the_guard_admits_the_updates(p, shape, monkeypatch):
+    monkeypatch.setattr(panels, "WIDEST", 64)
     stream = stream_for("modular")
     with counting(stream) as counts:
         check_factor(stream, positive(p, 128, shape), True)

@@ -156,6 +156,15 @@ def test_an_infinity_does_not_leave_its_band(blas, k):
 
 
 @every_precision
+def test_a_diagonal_system_of_any_length(blas, p):
+    make = Maker(p, 0)
+    for n, uplo, trans, step in (1, "U", "N", 1), (70, "L", "T", -2), (70, "U", "C", 1), (70_000, "U", "N", 1):
+        a = make.numbers(3 * n) + 3
+        a[1::3] = a[2::3] = NAN
+        assert_agrees(blas, reference(), p + "tbsv", [uplo, trans, "N", n, 0, a, 3, make.numbers(abs(step) * n), step])
+
+
+@every_precision
 def test_rotg_is_scaled(p):
     huge = 1e300 if p in "dz" else 1e38
     for f, g in ((huge, huge), (1 / huge, -1 / huge), (0, 2), (2, 0), (0, 0), (-3, 4), (4, -3), (1, huge), (huge, 1)):

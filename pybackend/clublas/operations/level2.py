@@ -5,7 +5,7 @@ A matrix that is too large for one launch's workspace is cut in two.
 
 from clublas.integers import greater, lesser
 from clublas.operations.level1 import rescale
-from clublas.planning import matvec, triangles
+from clublas.planning import matvec, triangles, vectors
 from clublas.view import MIRRORED, View
 
 
@@ -54,7 +54,10 @@ def trmv(a: View, x: View) -> None:
 
 
 def trsv(a: View, x: View) -> None:
-    """Solves A x = b, where x holds b."""
+    """Solves A x = b, where x holds b. A diagonal A is how programs divide on the device, so it is a short call."""
+    if not a.flags | x.flags and lesser(a.rows - 1, greater(a.kl, a.ku)) == 0:
+        vectors.apply("divide", (x._replace(data=a.data, offset=a.offset, rs=a.rs + a.cs), x))
+        return
     if triangles.solves_at_once(a):
         triangles.solve_vector(a, x)
         return

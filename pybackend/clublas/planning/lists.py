@@ -11,7 +11,7 @@ from clublas.runtime.tuning import Parameters
 from clublas.scalar import Place, is_placed, words_of
 from clublas.view import CONJUGATE, View
 
-ELEMENTWISE = ("zero", "copy", "swap", "scale", "scale_by_real", "axpy", "mix", "rotate")
+ELEMENTWISE = ("zero", "copy", "swap", "scale", "scale_by_real", "axpy", "divide", "mix", "rotate")
 OPERATIONS = ("notify", *ELEMENTWISE, "small_product", "small_update")
 PLACED = 16  # added to the number of an operation whose alpha is on the device
 STRIDED_COST = 4  # of an element on one work-group, beside one whose neighbours are adjacent

@@ -11,6 +11,10 @@ static cublasOperation_t op(const char *letter) {
 }
 static cublasFillMode_t fill(const char *letter) { return *letter == 'U' ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER; }
 
+/* Fortran aligns a complex number as a real one, and NVIDIA's library needs more. */
+#define COMPLEX(parts) &(cuDoubleComplex){((double *)parts)[0], ((double *)parts)[1]}
+#define REAL(value) value
+
 void cublas_init_(void) { CHECK(handle ? 0 : cublasCreate(&handle)); }
 void cublas_shutdown_(void) { CHECK(cublasDestroy(handle)); }
 int cublas_alloc_(int *n, int *size, void **address) { return cudaMalloc(address, (size_t)*n * *size); }
@@ -41,7 +45,7 @@ double cublas_ddot_(int *n, void **x, int *incx, void **y, int *incy) { RETURN(d
 
 void cublas_dswap_(int *n, void **x, int *incx, void **y, int *incy) { CHECK(cublasDswap(handle, *n, *x, *incx, *y, *incy)); }
 void cublas_dscal_(int *n, void *alpha, void **x, int *incx) { CHECK(cublasDscal(handle, *n, alpha, *x, *incx)); }
-void cublas_zscal_(int *n, void *alpha, void **x, int *incx) { CHECK(cublasZscal(handle, *n, alpha, *x, *incx)); }
+void cublas_zscal_(int *n, void *alpha, void **x, int *incx) { CHECK(cublasZscal(handle, *n, COMPLEX(alpha), *x, *incx)); }
 void cublas_daxpy_(int *n, void *alpha, void **x, int *incx, void **y, int *incy) {
   CHECK(cublasDaxpy(handle, *n, alpha, *x, *incx, *y, *incy));
 }
@@ -49,20 +53,20 @@ void cublas_drot_(int *n, void **x, int *incx, void **y, int *incy, void *c, voi
   CHECK(cublasDrot(handle, *n, *x, *incx, *y, *incy, c, s));
 }
 
-#define GER(name, routine)                                                                                   \
+#define GER(name, routine, TYPE)                                                                             \
   void name(int *m, int *n, void *alpha, void **x, int *incx, void **y, int *incy, void **a, int *lda) {     \
-    CHECK(routine(handle, *m, *n, alpha, *x, *incx, *y, *incy, *a, *lda));                                   \
+    CHECK(routine(handle, *m, *n, TYPE(alpha), *x, *incx, *y, *incy, *a, *lda));                             \
   }
-GER(cublas_dger_, cublasDger)
-GER(cublas_zgerc_, cublasZgerc)
+GER(cublas_dger_, cublasDger, REAL)
+GER(cublas_zgerc_, cublasZgerc, COMPLEX)
 
-#define GEMV(name, routine)                                                                                  \
+#define GEMV(name, routine, TYPE)                                                                            \
   void name(char *trans, int *m, int *n, void *alpha, void **a, int *lda, void **x, int *incx, void *beta,   \
             void **y, int *incy) {                                                                           \
-    CHECK(routine(handle, op(trans), *m, *n, alpha, *a, *lda, *x, *incx, beta, *y, *incy));                  \
+    CHECK(routine(handle, op(trans), *m, *n, TYPE(alpha), *a, *lda, *x, *incx, TYPE(beta), *y, *incy));      \
   }
-GEMV(cublas_dgemv_, cublasDgemv)
-GEMV(cublas_zgemv_, cublasZgemv)
+GEMV(cublas_dgemv_, cublasDgemv, REAL)
+GEMV(cublas_zgemv_, cublasZgemv, COMPLEX)
 
 void cublas_dsymv_(char *uplo, int *n, void *alpha, void **a, int *lda, void **x, int *incx, void *beta, void **y, int *incy) {
   CHECK(cublasDsymv(handle, fill(uplo), *n, alpha, *a, *lda, *x, *incx, beta, *y, *incy));
