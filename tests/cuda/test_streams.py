@@ -163,3 +163,19 @@ def test_a_stream_is_idle_after_any_call_that_waited():
         for factor in range(2, 6):
             work(factor)
             assert (downloaded(cell, 1), status("cudaStreamQuery", 0)) == (factor * N, 0)
+
+
+def test_waits_are_replayed_until_a_non_blocking_stream_needs_more():
+    pinned = host_memory("cudaMallocHost", 1)
+    for _ in range(2):
+        with plans_made() as plans:
+            call("cudaDeviceSynchronize")
+            call("cudaStreamSynchronize", 0)
+    assert not plans
+    stream = made("cudaStreamCreateWithFlags", NON_BLOCKING)
+    with worker(stream) as (work, cell):
+        for factor in range(2, 5):
+            work(factor)
+            call("cudaMemcpyAsync", pinned, cell, 8, TO_HOST, stream)
+            call("cudaDeviceSynchronize")
+            assert pinned[0] == factor * N

@@ -32,10 +32,6 @@ def cudaSetDeviceFlags(handle: Handle, flags: int) -> None:
         raise refusal(CudaError.INVALID_VALUE, "the flags name more than one way to schedule")
 
 
-def cudaDeviceSynchronize(handle: Handle) -> None:
-    peers.finish(peers.streams(handle.stream.device))
-
-
 def cudaDeviceReset(handle: Handle) -> None:
     """Compiled kernels stay."""
     if not handle.started:

@@ -4,22 +4,18 @@ import struct
 from collections.abc import Callable
 
 from clublas.frontends import protocol
-from clublas.frontends.cuda import devices, events, memory, properties, streams, transfers
+from clublas.frontends.cuda import devices, events, memory, properties, streams, transfers, waits
 from clublas.frontends.perform import perform
 from clublas.frontends.protocol import Request
 from clublas.runtime.handle import Handle
 
-MODULES = (
-    devices,
-    events,
-    memory,
-    properties,
-    streams,
-)  # a function gets a handle and its arguments, and may return a word
+# A function of these gets a handle and its arguments, and may return a word.
+MODULES = devices, events, memory, properties, streams
+PLANNERS = transfers.PLANNERS | waits.PLANNERS
 
 
 def named(name: str) -> Callable[[Handle, Request], bytes] | None:
-    if planner := transfers.PLANNERS.get(name):
+    if planner := PLANNERS.get(name):
         return lambda handle, request: perform(handle, request, lambda plan, words: planner(plan, *words))
     found = [getattr(module, name) for module in MODULES if name.startswith("cuda") and hasattr(module, name)]
 

@@ -30,9 +30,5 @@ def cudaStreamDestroy(handle: Handle, _: int) -> None:
     peers.destroy_stream(handle.stream)
 
 
-def cudaStreamSynchronize(handle: Handle, _: int) -> None:
-    peers.finish(peers.awaited_with(handle.stream))
-
-
 def cudaStreamQuery(handle: Handle, _: int) -> int:
     return 0 if all(stream.is_idle() for stream in peers.awaited_with(handle.stream)) else CudaError.NOT_READY
