@@ -3,6 +3,7 @@
 import ctypes
 import os
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from unittest import mock
 
 import numpy as np
@@ -18,6 +19,7 @@ from support.libraries import DTYPES, Library
 
 ROW_MAJOR, COLUMN_MAJOR = 101, 102
 SMALL, LARGE = 7, 190  # on a CPU, only the first passes through one block of pinned memory
+HUGE = 2309  # beyond every width at which a factorisation changes its method
 PRECISIONS = ["d", *(pytest.param(letter, marks=pytest.mark.long) for letter in "scz")]
 
 
@@ -110,7 +112,7 @@ def definite(letter, n, uplo):
     return np.where(stored if uplo in "Ll" else stored.T, a + a.conj().T + n * np.eye(n, dtype=a.dtype), np.nan)
 
 
-@pytest.mark.parametrize("n", [SMALL, LARGE])
+@pytest.mark.parametrize("n", [SMALL, LARGE, pytest.param(HUGE, marks=pytest.mark.long)])
 @pytest.mark.parametrize("p", PRECISIONS)
 def test_lu(path, p, n):
     a, b, pivots = needs_pivots(p, n, n), random(p, n, 3), np.zeros(n, np.int32)
@@ -121,7 +123,7 @@ def test_lu(path, p, n):
         agree(path, f"{p}getrs", trans, n, 3, factors, pivots, b)
 
 
-@pytest.mark.parametrize("n", [SMALL, LARGE])
+@pytest.mark.parametrize("n", [SMALL, LARGE, pytest.param(HUGE, marks=pytest.mark.long)])
 @pytest.mark.parametrize("p", PRECISIONS)
 def test_cholesky(path, p, n):
     b = random(p, n, 2)
@@ -131,16 +133,34 @@ def test_cholesky(path, p, n):
         agree(path, f"{p}potrs", uplo, n, 2, factor, b)
 
 
-@pytest.mark.parametrize("n", [SMALL, LARGE])
+@pytest.mark.parametrize("n", [SMALL, LARGE, pytest.param(HUGE, marks=pytest.mark.long)])
 @pytest.mark.parametrize("p", PRECISIONS)
 def test_qr(path, p, n):
     m, q, adjoint = n + 20, *(("un", "C") if p in "cz" else ("or", "T"))
-    work = [np.zeros(m, DTYPES[p])]
+    work = [np.zeros(m if n < HUGE else 32 * m, DTYPES[p])]
     factors, _, tau = agree(path, f"{p}geqrf", m, n, random(p, m, n), np.full(n, np.nan, DTYPES[p]), work)
     agree(path, f"{p}{q}mqr", "L", adjoint, m, 4, n, factors, tau, random(p, m, 4), work)
     agree(path, f"{p}{q}mqr", "R", "N", 4, m, n, factors, tau, random(p, 4, m), work)
     for k in (0, n):
         agree(path, f"{p}{q}gqr", m, n, k, factors, tau, work)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("p", "sdcz")
+@pytest.mark.parametrize(("m", "n"), [(HUGE, HUGE + 700), (40_001, 300), (300, 40_001)])
+def test_shapes_far_from_square(path, p, m, n):
+    agree(path, f"{p}getrf", m, n, needs_pivots(p, m, n), np.zeros(min(m, n), np.int32))
+    agree(path, f"{p}geqrf", m, n, needs_pivots(p, m, n), np.zeros(min(m, n), DTYPES[p]), [np.zeros(32 * n, DTYPES[p])])
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("p", "sdcz")
+def test_q_in_its_widest_blocks_on_either_side(path, p):
+    k, q, adjoint = 600, *(("un", "C") if p in "cz" else ("or", "T"))
+    work, c = [np.zeros(64 * HUGE, DTYPES[p])], random(p, HUGE, HUGE)
+    factors, _, tau = agree(path, f"{p}geqrf", HUGE, k, random(p, HUGE, k), np.zeros(k, DTYPES[p]), work)
+    for side, trans in product("LR", ("N", adjoint)):
+        agree(path, f"{p}{q}mqr", side, trans, HUGE, HUGE, k, factors, tau, c, work)
 
 
 @pytest.mark.parametrize("n", [SMALL, LARGE])

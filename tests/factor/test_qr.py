@@ -196,9 +196,10 @@ def test_q_is_as_orthogonal_as_the_references(kind, p):
 
 
 @pytest.mark.parametrize(("kind", "p"), OWN)
-def test_blocks_within_blocks(kind, p):
+@pytest.mark.parametrize("in_place", [32, qr.IN_PLACE])
+def test_blocks_within_blocks(kind, p, in_place):
     stream = stream_of(kind)
-    with mock.patch.multiple(qr, BLOCK=32, BLOCKS_ACROSS=1):
+    with mock.patch.multiple(qr, BLOCK=32, BLOCKS_ACROSS=1, IN_PLACE=in_place):
         for shape in (250, 230), (110, 260):
             check_same(stream, p, random(p, *shape))
         check_q(stream, p, 210, 200, 150, 120)

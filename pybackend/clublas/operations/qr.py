@@ -23,9 +23,10 @@ def _set_identity(a: View, first: int) -> None:
     copy(1, below._replace(kl=0, ku=0, flags=UNIT), below)
 
 
-def _reflect(v: Sequence[View], t: View, c: View) -> None:
-    """C = (I - V t V^H) C, where V comes as one or two runs of rows."""
+def _reflect(v: Sequence[View], t: View, c: View, is_adjoint: bool) -> None:
+    """Multiplies C by the block or its adjoint. V comes as one or two runs of rows."""
     plan, precision, width = c.plan, c.precision, t.rows
+    square, triangle = (x if is_adjoint else x.adjoint for x in (t, t._replace(ku=0)))
     for left, cols in spans(c.cols, qr.strip_width(t, c) if c.cols else 1):
         runs = [(run, c.block(top, left, run.rows, cols)) for run, top in zip(v, (0, width), strict=False) if run.rows]
         with (
@@ -34,9 +35,9 @@ def _reflect(v: Sequence[View], t: View, c: View) -> None:
         ):
             accumulate([(1, run.adjoint, rows) for run, rows in runs], 0, products)
             if width > qr.IN_PLACE:
-                trmm(True, 1, t._replace(ku=0), weights := products)
+                trmm(True, 1, triangle, weights := products)
             else:
-                gemm(1, t, products, 0, weights)
+                gemm(1, square, products, 0, weights)
             for run, rows in runs:
                 gemm(-1, run, weights, 1, rows)
 
@@ -73,7 +74,7 @@ def geqrf(a: View, tau: View) -> None:
         width = min(qr.block_width(rest), count - at)
         with qr.block(rest.col_range(0, width), tau.row_range(at, width)) as block:
             _factor(block)
-            _reflect([block.v], block.t, _from(rest, 0, width))
+            _reflect([block.v], block.t, _from(rest, 0, width), is_adjoint=True)
             copy(1, block.head, block.v.row_range(0, width))
         at += width
 
@@ -105,7 +106,7 @@ def ormqr(left: bool, trans: str, a: View, tau: View, c: View) -> None:
     blocks = list(spans(a.cols, qr.block_width(c)))
     for at, width in blocks if is_adjoint else reversed(blocks):
         with _compact(a, tau, at, width) as (head, tail, t):
-            _reflect([head, tail], t if is_adjoint else t.adjoint, _from(c, at, 0))
+            _reflect([head, tail], t, _from(c, at, 0), is_adjoint)
 
 
 def orgqr(a: View, tau: View) -> None:
@@ -115,7 +116,7 @@ def orgqr(a: View, tau: View) -> None:
         _set_identity(_from(a, 0, count), count)
     for at, width in reversed(list(spans(count, qr.orthogonal_width(a)))):
         with _compact(a, tau, at, width) as (head, tail, t):
-            _reflect([head, tail], t.adjoint, _from(a, at, at + width))
+            _reflect([head, tail], t, _from(a, at, at + width), is_adjoint=False)
             _set_identity(a.block(0, at, at + width, width), at)
             with a.plan.workspace(a.precision, width, width) as weights:
                 gemm(1, t.adjoint, head.adjoint, 0, weights)
