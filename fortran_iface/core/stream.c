@@ -48,18 +48,30 @@ int send_list(struct stream *stream) {
   return status;
 }
 
+/* `end` is a marker in `other`, which is made if there is none. */
+static int follow_end(word queue, word other, word *end) {
+  int status = *end ? 0 : cl.marker(other, 0, NULL, end);
+  if (!status) status = cl.flush(other);
+  return status ? status : cl.barrier(queue, 1, end, NULL);
+}
+
+static void forget(word *event) {
+  if (*event) cl.release_event(*event);
+  *event = 0;
+}
+
 int follow(word queue, word other) {
-  word event;
-  int status = cl.marker(other, 0, NULL, &event);
-  if (status) return status;
-  if (!(status = cl.flush(other))) status = cl.barrier(queue, 1, &event, NULL);
-  cl.release_event(event);
+  word end = 0;
+  const int status = follow_end(queue, other, &end);
+  forget(&end);
   return status;
 }
 
+/* Followers share one marker. On NVIDIA's driver a second would also wait for what the first follower has queued. */
 static int catch_up(struct stream *stream, struct stream *other) {
+  if (__atomic_load_n(&other->shared->finished, __ATOMIC_RELAXED) == other->shared->turns) return 0;
   const int status = send_list(other);
-  return status ? status : follow(stream->shared->queues[0], other->shared->queues[0]);
+  return status ? status : follow_end(stream->shared->queues[0], other->shared->queues[0], &other->end);
 }
 
 static int takes_turns_with(const struct stream *stream, const struct stream *leader) {
@@ -69,6 +81,7 @@ static int takes_turns_with(const struct stream *stream, const struct stream *le
 int take_turn(struct stream *stream) {
   int status = 0;
   stream->shared->turns++;
+  forget(&stream->end);
   for (struct stream *other = streams; other && !status; other = other->next)
     if (takes_turns_with(other, stream)) {
       if (other->is_ahead) status = catch_up(stream, other);
@@ -137,7 +150,7 @@ struct stream *open_stream(word key, struct shared *shared) {
 
 void close_stream(struct stream *stream) {
   flush_all();
-  if (stream->milestone) cl.release_event(stream->milestone);
+  forget(&stream->milestone), forget(&stream->end);
   struct stream **link = &streams;
   while (*link != stream) link = &(*link)->next;
   *link = stream->next;

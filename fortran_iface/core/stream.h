@@ -10,6 +10,7 @@ struct stream {
   struct stream *next;
   int is_unflushed;
   int is_ahead, is_behind; /* it has commands that its leader has not followed, and the reverse */
+  word end;                /* a marker after its latest turn, once another stream has followed that */
   word launches, milestone;
   struct list list;
 };

@@ -52,6 +52,20 @@ def test_a_stream_takes_turns_with_the_default_one(first_is_default):
             assert read() == factor * N
 
 
+def test_every_stream_follows_the_default_ones_latest_call():
+    streams = [made("cudaStreamCreate") for _ in range(3)]
+    cells = host_memory("cudaMallocHost", len(streams))
+    with worker(0) as (work, cell):
+        for factor in range(2, 7):
+            work(factor)
+            for i, stream in list(enumerate(streams))[:: (-1) ** factor]:
+                call("cudaMemcpyAsync", cells[i:], cell, 8, TO_HOST, stream)
+            call("cudaStreamSynchronize", streams[0])
+            assert cells[0] == factor * N
+        call("cudaDeviceSynchronize")
+        assert (cells == factor * N).all()
+
+
 def test_two_streams_are_ordered_by_a_call_on_the_default_one_between_them():
     first, second, scratch = made("cudaStreamCreate"), made("cudaStreamCreate"), made("cudaMalloc", 8)
     with worker(first) as (work, cell):

@@ -1,5 +1,6 @@
 """Waits for a device or a stream. A default stream's turn follows its fellows', so the core can replay most."""
 
+from collections.abc import Callable
 from ctypes import addressof
 
 from clublas.planning.plan import Plan
@@ -28,4 +29,4 @@ def _stream(plan: Plan, key: int) -> None:
         plan.commands.append(Wait())
 
 
-PLANNERS = {"cudaDeviceSynchronize": _device, "cudaStreamSynchronize": _stream}
+PLANNERS: dict[str, Callable[..., None]] = {"cudaDeviceSynchronize": _device, "cudaStreamSynchronize": _stream}
