@@ -7,8 +7,9 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from blas_mode.test_blas_mode_suites import lapack_tester, reduced
+from blas_mode.test_blas_mode_suites import lapack_tester, stock_input
 from blat import testers
+from blat.lapack_testers import shortened
 from clublas import settings
 from clublas.bench import accuracy, tuner
 from clublas.errors import SetupError
@@ -107,10 +108,10 @@ def test_netlibs_level_3_tester(letter):
 
 
 def test_lapacks_cholesky(tmp_path):
-    assert_mostly_modular(lapack_tester("d", reduced("d", "PO", [5]), tmp_path, MODULAR).stderr)
+    assert_mostly_modular(lapack_tester("d", shortened(stock_input("d"), ["PO"], [5]), tmp_path, MODULAR).stderr)
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("letter", "sdcz")
 def test_lapacks_linear_equations(letter, tmp_path):
-    assert_mostly_modular(lapack_tester(letter, reduced(letter, sizes=[5]), tmp_path, MODULAR).stderr)
+    assert_mostly_modular(lapack_tester(letter, shortened(stock_input(letter), (), [5]), tmp_path, MODULAR).stderr)
