@@ -103,5 +103,6 @@ struct shared {
   word takes_turns; /* with the leader: each one's commands wait for the other's earlier ones */
   word turns;       /* that it has taken: if this is unchanged, nothing has been queued */
   word finished;    /* the turn of a replayed call that has waited for the stream; set without the lock */
+  word followed;    /* the leader's turn that follows all of this stream's, or 0 */
   const struct allocations *pinned;
 };

@@ -84,11 +84,11 @@ int take_turn(struct stream *stream) {
   forget(&stream->end);
   for (struct stream *other = streams; other && !status; other = other->next)
     if (takes_turns_with(other, stream)) {
-      if (other->is_ahead) status = catch_up(stream, other);
-      other->is_ahead = 0, other->is_behind = 1;
+      if (!other->shared->followed && !(status = catch_up(stream, other))) other->shared->followed = stream->shared->turns;
+      other->is_behind = 1;
     } else if (takes_turns_with(stream, other)) {
       if (stream->is_behind) status = catch_up(stream, other);
-      stream->is_ahead = 1, stream->is_behind = 0;
+      stream->shared->followed = stream->is_behind = 0;
     }
   return status;
 }

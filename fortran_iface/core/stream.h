@@ -9,8 +9,8 @@ struct stream {
   struct shared *shared;
   struct stream *next;
   int is_unflushed;
-  int is_ahead, is_behind; /* it has commands that its leader has not followed, and the reverse */
-  word end;                /* a marker after its latest turn, once another stream has followed that */
+  int is_behind; /* its leader has commands that it has not followed */
+  word end;      /* a marker after its latest turn, once another stream has followed that */
   word launches, milestone;
   struct list list;
 };

@@ -1,10 +1,12 @@
 """The order of work between streams. A slow product comes first, so a call that did not wait would overtake it."""
 
 from contextlib import contextmanager
+from unittest import mock
 
 import numpy as np
 import pytest
 
+from clublas.runtime.stream import Stream
 from support.cuda import TO_DEVICE, TO_HOST, call, downloaded, host_memory, made, new_handle, status, uploaded
 from support.libraries import kinds, plans_made, running_as
 
@@ -172,11 +174,16 @@ def test_a_new_stream_replays_what_another_has_planned():
     assert downloaded(x, 5).tolist() == [8] * 5
 
 
-def test_a_stream_is_idle_after_any_call_that_waited():
-    with worker(0) as (work, cell):
+@pytest.mark.parametrize("is_default", [False, True])
+def test_a_stream_is_idle_after_any_call_that_waited(is_default):
+    """It must be known: on a busy GPU, a new marker passes too late."""
+    stream = 0 if is_default else made("cudaStreamCreate")
+    with worker(stream) as (work, cell):
         for factor in range(2, 6):
             work(factor)
-            assert (downloaded(cell, 1), status("cudaStreamQuery", 0)) == (factor * N, 0)
+            assert downloaded(cell, 1) == factor * N
+            with mock.patch.object(Stream, "mark", side_effect=AssertionError):
+                assert status("cudaStreamQuery", stream) == 0
 
 
 def test_waits_are_replayed_until_a_non_blocking_stream_needs_more():

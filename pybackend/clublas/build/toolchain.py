@@ -12,6 +12,7 @@ from pathlib import Path
 from clublas.errors import SetupError
 
 VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
+CONFIG = sysconfig.get_config_vars()  # before any thread builds: Python 3.11 lets others see it half filled
 RUN_TIME_PACKAGES = "clublas _cffi_backend fypp numpy platformdirs pyopencl pytools siphash24 typing_extensions"
 
 
@@ -38,9 +39,9 @@ def python_headers() -> Path:
 
 def libpython() -> Path:
     """Found by looking, because conda's sysconfig denies having one."""
-    stem = f"libpython{sysconfig.get_config_var('LDVERSION')}.so"
-    libdir = Path(sysconfig.get_config_var("LIBDIR") or "/")
-    for folder in (Path(sys.base_prefix, "lib"), libdir, libdir / (sysconfig.get_config_var("MULTIARCH") or "")):
+    stem = f"libpython{CONFIG.get('LDVERSION')}.so"
+    libdir = Path(CONFIG.get("LIBDIR") or "/")
+    for folder in (Path(sys.base_prefix, "lib"), libdir, libdir / (CONFIG.get("MULTIARCH") or "")):
         for name in (f"{stem}.1.0", stem):
             if (folder / name).is_file():
                 return folder / name

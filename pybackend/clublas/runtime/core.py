@@ -43,7 +43,7 @@ class Shared(ctypes.Structure):
         *_words("context is_borrowed is_unordered fault allocations"),
         ("slots", Slot * SLOTS),
         ("blocks", Block * BLOCKS),
-        *_words("leader takes_turns turns finished pinned"),
+        *_words("leader takes_turns turns finished followed pinned"),
     )
 
 

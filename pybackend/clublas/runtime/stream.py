@@ -202,9 +202,14 @@ class Stream:
             self._end = self.shared.turns, event
         return event
 
+    def _has_finished(self, turn: int) -> bool:
+        """As far as is known without a new marker."""
+        return self.shared.finished >= turn or bool(self._end and self._end[0] >= turn and has_passed(self._end[1]))
+
     def is_idle(self) -> bool:
         """Whether all that is queued is done. Even then a new marker takes a moment, which it is given."""
-        if self.shared.finished == self.shared.turns:
+        followed = self.shared.followed
+        if self._has_finished(self.shared.turns) or (followed and self.leader._has_finished(followed)):
             return True
         if self._end and self._end[0] == self.shared.turns:
             return has_passed(self._end[1])

@@ -103,6 +103,8 @@ def _run(call: Call, values: Values, space: OnHandle) -> None:
             values[argument.name] = Scalar(argument.precision, 0) if is_zero else space.scalar(argument, address)
         elif argument.kind == "small" and not space.is_on_device:
             _require_on_host(argument.name, address)
+    if routine.level == 2 and "alpha" in routine and "beta" not in routine and values["alpha"] == 0:
+        return  # a rank update's quick return, which needs no arrays
     if any(array.listed for array in call.decoder.arrays):
         lists.run(call, values, space)
     else:
