@@ -23,7 +23,7 @@ SHORT_OF_MEMORY = (
 def _is_chosen(c: View, k: int) -> bool:
     """The result's bits depend on this, so free memory has no say in it."""
     device, precision = c.plan.device, c.precision
-    if device.gemm_way == "native" or not device.has_fp64 or c.plan.is_beside:
+    if device.gemm_way == "native" or not device.has_fp64:
         return False
     if device.gemm_way == "modular":
         return c.batch == 1

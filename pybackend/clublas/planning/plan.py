@@ -9,11 +9,11 @@ from clublas.integers import greater
 from clublas.planning.symbolic import Op, Symbol, Trace, value_of
 from clublas.precision import Precision, record
 from clublas.runtime import core, host_memory
-from clublas.runtime.commands import Command, Follow, Kernel, Launch, OnQueue, Slot, Store
+from clublas.runtime.commands import Command, Kernel, Launch, Slot, Store
 from clublas.runtime.device import Device
 from clublas.runtime.faults import Fault
 from clublas.runtime.handle import Handle
-from clublas.runtime.memory import COUNTER, FIRST_FREE, FIRST_SIDE, SIDE_COUNTER
+from clublas.runtime.memory import COUNTER, FIRST_FREE
 from clublas.runtime.stream import Stream
 from clublas.scalar import Place, words_of
 from clublas.view import KERNEL_FIELDS, View, dense
@@ -52,8 +52,7 @@ class Plan:
         self.computes_on_host = False  # its kernels work on the caller's arrays
         self.wrote_host = False
         self.held = ExitStack()  # what the device may use until the call is over
-        self.is_beside = False  # commands are going to the second queue
-        self._free_slots = list(range(FIRST_FREE, FIRST_SIDE))
+        self._depth = FIRST_FREE
         self._is_running = False
 
     def __repr__(self) -> str:
@@ -98,28 +97,15 @@ class Plan:
     @contextmanager
     def workspace(self, precision: Precision, rows: int, cols: int = 1) -> Iterator[View]:
         """Scratch for the commands that are added in here."""
-        index = self._free_slots.pop(0)
+        self._depth += 1
         try:
-            yield dense(self, precision, self.slot(index, rows * cols * precision.size), rows, cols)
+            yield dense(self, precision, self.slot(self._depth - 1, rows * cols * precision.size), rows, cols)
         finally:
-            self._free_slots.insert(0, index)
+            self._depth -= 1
 
     def counters(self, count: int = 1) -> View:
         """32-bit integers that are zero, and that a kernel leaves so."""
-        return dense(self, record(4), self.slot(SIDE_COUNTER if self.is_beside else COUNTER, 4 * count), count)
-
-    @contextmanager
-    def beside(self) -> Iterator[None]:
-        """Commands in here follow those so far, and run beside later ones until `join`. Their scratch is their own."""
-        free, self._free_slots = self._free_slots, list(range(FIRST_SIDE, SIDE_COUNTER))
-        self.commands += OnQueue(1), Follow(0)
-        self.is_beside = True
-        yield
-        self.commands.append(OnQueue(0))
-        self.is_beside, self._free_slots = False, free
-
-    def join(self) -> None:
-        self.commands.append(Follow(1))
+        return dense(self, record(4), self.slot(COUNTER, 4 * count), count)
 
     def table(self, precision: Precision, content: Any) -> View:
         """A host array of this call's own making, on the device."""

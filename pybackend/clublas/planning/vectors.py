@@ -12,13 +12,7 @@ from clublas.view import View, dense
 
 WORTH_A_THREAD = 1 << 17  # bytes, on a CPU
 PARTIAL = record(32)  # room for any of reduce.fypp's
-FIRST_WRITTEN = {
-    "copy": 1,
-    "axpy": 1,
-    "divide": 1,
-    "product": 2,
-    "add_product": 2,
-}  # vector; 0 for the other operations
+FIRST_WRITTEN = {"copy": 1, "axpy": 1, "divide": 1, "product": 2, "add_product": 2}  # vector; 0 for the others
 
 
 def member_table(views: tuple[View, ...], alphas: NDArray[Any], betas: NDArray[Any]) -> View:

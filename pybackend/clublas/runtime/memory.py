@@ -22,7 +22,6 @@ GRAIN = 256  # bytes; old codes often run a little past the end
 POOL_BYTES, POOL_BUFFERS = 1 << 30, 1024
 SLACK = 1 << 20  # bytes that a buffer from the pool may waste, besides a quarter of the size asked for
 COUNTER, STAGING, PLANES, FIRST_FREE = range(4)  # slots of a workspace; kernels that count leave the counter at zero
-FIRST_SIDE, SIDE_COUNTER = core.SLOTS - 5, core.SLOTS - 1  # the slots of commands on the second queue
 
 
 class Memory:
@@ -196,5 +195,5 @@ class Workspace:
             memory.reclaim()
             roomy = {slot: max(1, size) for slot, size in needs.items()}
         for slot, size in roomy.items():
-            is_small = slot in (COUNTER, SIDE_COUNTER) or size <= GRAIN  # a dot needs these even when memory is full
+            is_small = slot == COUNTER or size <= GRAIN  # a dot needs these even when memory is full
             self.put(slot, memory.holding(bytes(size)) if is_small else memory.create(size))
