@@ -23,11 +23,14 @@ HEAD_LINES = 17  # of an input file, before its paths
 
 
 def shortened(text: str, paths: Sequence[str], sizes: Sequence[int] = ()) -> str:
-    """An input file with only those paths. With `sizes`, it has those, two right-hand sides and blocks of 3."""
+    """An input file with only those paths. With `sizes`, it has those, two right-hand sides and blocks of 1 and 3.
+
+    With only one block size, LAPACK 3.12's testers overwrite their own QR factors, and fail even on the reference.
+    """
     lines = text.splitlines()
     if sizes:
         values = " ".join(map(str, sizes))
-        lines[1:12] = map(str, (len(sizes), values, len(sizes), values, 1, 2, 1, 3, 0, 1, 50))
+        lines[1:12] = map(str, (len(sizes), values, len(sizes), values, 1, 2, 2, "1 3", "1 0", 1, 50))
     kept = [line for line in lines[HEAD_LINES:] if not paths or line[1:3] in paths]
     return "".join(f"{line}\n" for line in lines[:HEAD_LINES] + kept)
 
