@@ -5,7 +5,7 @@ import pytest
 from numpy.lib.stride_tricks import as_strided
 
 from support.cuda import DEFAULT, call, downloaded, host_memory, library, made, new_handle, uploaded
-from support.libraries import Library, kinds, running_as
+from support.libraries import Library, device, kinds, running_as
 from support.programs import ROOT, build, flags, succeed
 
 SIZE = 1 << 16
@@ -77,7 +77,7 @@ def test_an_operand_in_managed_memory_gets_the_room_that_was_kept_for_reuse():
         call("cudaFree", x)
 
 
-@pytest.mark.skipif("cpu" not in kinds(), reason="only PoCL can be given two devices")
+@pytest.mark.skipif("Portable" not in device().platform.name, reason="only PoCL can be given two devices")
 @pytest.mark.parametrize("rank", [0, 1])
 def test_two_devices(rank, tmp_path):
     program = build(ROOT / "tests/cuda/two_devices.c", tmp_path, *flags("--mode", "cuda"))

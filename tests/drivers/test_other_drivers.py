@@ -36,13 +36,23 @@ def test_doctor_passes(driver):
     assert DRIVERS[driver][1] in chosen
 
 
+def pytest_there(driver, *arguments):
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-p", "support.without_fp64"]
+    variables = alone(driver)[0] | {"PYTHONPATH": ROOT / "tests"}
+    print(succeed(*command, *arguments, env=variables, cwd=ROOT, timeout=3 * HOURS).stdout)
+
+
 @pytest.mark.parametrize("driver", DRIVERS)
 def test_numerics(driver):
     ignored = [f"--ignore=tests/numerics/{name}" for name in NOT_OF_THE_DEVICE]
-    pytest_there = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-p", "support.without_fp64"]
-    tests = ["tests/numerics", "tests/front_ends/test_queued_rotations.py"]
-    variables = alone(driver)[0] | {"PYTHONPATH": ROOT / "tests"}
-    print(succeed(*pytest_there, *tests, *ignored, env=variables, cwd=ROOT, timeout=3 * HOURS).stdout)
+    pytest_there(driver, "tests/numerics", "tests/front_ends/test_queued_rotations.py", *ignored)
+
+
+@pytest.mark.parametrize("driver", DRIVERS)
+def test_factorisations(driver):
+    """In every precision, but not with the stand-ins for sm_90's kernels."""
+    chosen = "gpu-s or gpu-c" if "no fp64" in alone(driver)[1] else "not sm_90"
+    pytest_there(driver, "tests/factor", "-m", "not soak", "-k", chosen)
 
 
 @pytest.mark.parametrize("mode", ["thunking", "device"])
