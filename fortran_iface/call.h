@@ -1,4 +1,4 @@
-/* What the three layers say to each other: entry points, core, and Python (clublas/frontends/protocol.py).
+/* What the three layers say to each other: entry points, core, and Python (clublas/api/protocol.py).
    Libraries built by any release must keep working, so fields are only ever added at the end. */
 #ifndef CLUBLAS_CALL_H
 #define CLUBLAS_CALL_H

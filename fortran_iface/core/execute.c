@@ -58,7 +58,7 @@ static int run_append(struct execution *run, const struct append *it, const word
   return status ? status : list_add(&run->stream->list, it, command_end) ? 0 : CL_OUT_OF_RESOURCES;
 }
 
-/* See `overhangs` in runtime/transfer.py. */
+/* See `overhangs` in streams/transfer.py. */
 static int overhangs(const struct transfer *it) {
   word size;
   return it->height > 1 && it->pitch > it->width && !cl.memory_info(it->buffer, CL_MEM_SIZE, sizeof size, &size, NULL) &&

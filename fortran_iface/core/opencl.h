@@ -1,4 +1,4 @@
-/* The few OpenCL functions that replay needs. Python supplies their addresses in this order (runtime/core.py),
+/* The few OpenCL functions that replay needs. Python supplies their addresses in this order (core/library.py),
    so the core needs no OpenCL header or library. Objects are 64-bit words. */
 #pragma once
 #include <stddef.h>

@@ -1,5 +1,5 @@
 /* The format of plans, and of the state that a stream shares with Python. A version is frozen: a later one only adds.
-   Python's side is planning/encoding.py, runtime/commands.py and runtime/core.py.
+   Python's side is plans/encoding.py, core/commands.py and core/library.py.
 
    A plan is words: three counts, then its instructions, its commands, and the patches that fill the commands in. */
 #pragma once

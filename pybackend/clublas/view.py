@@ -6,7 +6,7 @@ from clublas.integers import fixed, lesser
 from clublas.precision import Precision
 
 if TYPE_CHECKING:
-    from clublas.planning.plan import Plan
+    from clublas.plans.plan import Plan
 
 CONJUGATE, UNIT, SYMMETRIC, HERMITIAN = 1, 2, 4, 8
 MIRRORED = SYMMETRIC | HERMITIAN
@@ -33,7 +33,7 @@ class View(NamedTuple):
     stride: int  # from one matrix of a batch to the next
     precision: Precision
     plan: "Plan"
-    data: Any  # a buffer (runtime/commands.py), or the address of a large host array
+    data: Any  # a buffer (core/commands.py), or the address of a large host array
     batch: int = 1
     offsets: Any = None  # where each member of a listed batch starts, in place of a stride
 

@@ -12,7 +12,7 @@ SEVERAL = {"POCL_DEVICES": "pthread pthread pthread", "CLUBLAS_DEVICE": None}
 # Prints the chosen device's place among PoCL's, so that a GPU on this machine makes no difference.
 CHOICE = """
 import os, sys
-from clublas.runtime import selection
+from clublas.device import selection
 devices = [device for device in selection.all_devices() if "Portable" in device.platform.name]
 for setting in sys.argv[1:] or [""]:
     added = dict(pair.split("=") for pair in setting.split())

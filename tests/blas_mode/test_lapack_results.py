@@ -11,9 +11,9 @@ import pytest
 
 from clublas.build import libraries
 from clublas.build.variants import Variant
-from clublas.operations import cholesky
-from clublas.runtime.handle import legacy
+from clublas.operations.lapack import cholesky
 from clublas.settings import home
+from clublas.streams.handle import legacy
 from support.factor import lapack
 from support.libraries import DTYPES, Library
 

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from clublas.planning.matrices import MOST_BUFFERS
+from clublas.launchers.matrices import MOST_BUFFERS
 from support.batches import OPS, Batch, combined, launched, numbers, solved, stored_for, triangles
 from support.cases import Maker
 from support.cuda import call, made, uploaded

@@ -5,7 +5,7 @@ from operator import itemgetter
 
 import pytest
 
-from clublas.runtime import tuning
+from clublas.device import tuning
 from support.batches import OPS, Batch, combined, launched, numbers, stored_for
 from support.cases import Maker
 from support.libraries import DeviceMode, kinds, running_as

@@ -6,7 +6,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from clublas.runtime.stream import Stream
+from clublas.streams.stream import Stream
 from support.cuda import TO_DEVICE, TO_HOST, call, downloaded, host_memory, made, new_handle, status, uploaded
 from support.libraries import kinds, plans_made, running_as
 

@@ -9,10 +9,11 @@ from importlib.metadata import distribution
 import numpy as np
 import pytest
 
-from clublas.operations import batched_lu, cholesky, extensions, level3, lu, qr
+from clublas.core.commands import Kernel
+from clublas.device import ptx as rewriting
+from clublas.operations.blas import extensions, level3
+from clublas.operations.lapack import batched_lu, cholesky, lu, qr
 from clublas.precision import PRECISIONS
-from clublas.runtime import ptx as rewriting
-from clublas.runtime.commands import Kernel
 from support.cases import Maker, case, families, gemm
 from support.factor import Triangle, run
 from support.libraries import DTYPES, DeviceMode, new_stream, running_on
@@ -53,7 +54,7 @@ def sources(kind, p):
 
     def note(template, precision, variables):
         assert variables["threads"] <= (1024 if kind == "sm_90" else 256), template
-        found[device.source(template, precision, variables)] = template
+        found[device.recipe(template, precision, variables).source()] = template
         return Kernel(None, template, variables["threads"], (precision, variables))
 
     device.uses_ptx, device.is_pocl_cpu, device.units, device.argument_bytes = kind == "sm_90", False, 132, 4352

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from clublas.operations import batched_lu
-from clublas.planning import batched_lu as kernels
+from clublas.launchers import batched_lu as kernels
+from clublas.operations.lapack import batched_lu
 from support.factor import everywhere, lapack, poison, run
 from support.libraries import DTYPES
 from support.modular import LETTERS, normal

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from clublas.operations import cholesky
-from clublas.planning import cholesky as panels
+from clublas.launchers import cholesky as panels
+from clublas.operations.lapack import cholesky
 from support.factor import Triangle, everywhere, lapack, poison, run
 from support.libraries import DTYPES
 from support.modular import LETTERS, counting, normal, stream_for

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from clublas.operations import lu
-from clublas.planning import lu as panels
+from clublas.launchers import lu as panels
+from clublas.operations.lapack import lu
 from support.factor import everywhere, lapack, poison, run
 from support.libraries import DTYPES, kinds, new_stream
 from support.modular import LETTERS

@@ -5,9 +5,9 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from clublas.operations.qr import geqrf, orgqr, ormqr
-from clublas.planning import qr
-from clublas.runtime.tuning import kind_of
+from clublas.device.tuning import kind_of
+from clublas.launchers import qr
+from clublas.operations.lapack.qr import geqrf, orgqr, ormqr
 from support.factor import lapack, poison, run
 from support.libraries import DTYPES, device, kinds, new_stream
 

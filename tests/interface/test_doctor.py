@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from clublas.commands import doctor
-from clublas.runtime import tuning
+from clublas.device import tuning
 from support.libraries import device
 from support.programs import CLUBLAS, run, succeed
 

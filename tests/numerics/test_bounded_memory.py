@@ -4,7 +4,7 @@ import numpy as np
 import pyopencl as cl
 import pytest
 
-from clublas.planning.symbolic import value_of
+from clublas.plans.symbolic import value_of
 from support.cases import LEVEL_3, Maker, assert_agrees, case, families
 from support.libraries import DeviceMode, clublas, kinds, plans_made, reference, running_as
 

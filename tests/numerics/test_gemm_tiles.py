@@ -6,8 +6,8 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from clublas.planning.symbolic import value_of
-from clublas.runtime import tuning
+from clublas.device import tuning
+from clublas.plans.symbolic import value_of
 from support.cases import Maker, assert_agrees, case, gemm
 from support.libraries import DeviceMode, kinds, plans_made, reference, running_as
 

@@ -8,14 +8,14 @@ import numpy as np
 import pyopencl as cl
 import pytest
 
+from clublas.device import ptx
 from clublas.errors import Failure, Status
-from clublas.planning import gemm as products
-from clublas.planning.plan import Plan
+from clublas.launchers import gemm as products
+from clublas.memory.memory import PLANES
+from clublas.plans.plan import Plan
 from clublas.precision import PRECISIONS
-from clublas.runtime import ptx
-from clublas.runtime.handle import Handle
-from clublas.runtime.memory import PLANES
-from clublas.runtime.stream import Stream
+from clublas.streams.handle import Handle
+from clublas.streams.stream import Stream
 from clublas.view import dense
 from support.cases import LEVEL_3, Maker, assert_agrees, case, families, gemm
 from support.libraries import DTYPES, DeviceMode, clublas, kinds, new_stream, plans_made, reference, running_on

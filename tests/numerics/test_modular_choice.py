@@ -12,11 +12,11 @@ from blat import testers
 from blat.lapack_testers import shortened
 from clublas import settings
 from clublas.bench import accuracy, tuner
+from clublas.device import tuning
 from clublas.errors import SetupError
-from clublas.planning import blocking, modular_cost
-from clublas.planning.moduli import Moduli
+from clublas.launchers import blocking, modular_cost
+from clublas.launchers.moduli import Moduli
 from clublas.precision import PRECISIONS
-from clublas.runtime import tuning
 from support.blas_mode import ALWAYS, RUN
 from support.libraries import device, kinds, new_stream
 from support.modular import counting, multiply, running

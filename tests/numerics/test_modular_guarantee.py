@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from clublas.bench.exact import errors
-from clublas.planning.modular_launches import Launches
-from clublas.planning.moduli import PIECE_BITS, Moduli
+from clublas.launchers.modular_launches import Launches
+from clublas.launchers.moduli import PIECE_BITS, Moduli
 from clublas.precision import PRECISIONS
 from support.libraries import DTYPES
 from support.modular import counting, multiply, normal, running, same_bits

@@ -31,7 +31,7 @@ def test_kernels_are_clean(kind, tmp_path):
 
 
 def batches(stream, make):
-    from clublas.operations import extensions, level3
+    from clublas.operations.blas import extensions, level3
     from support.factor import Triangle, run
 
     for m, n, k in (3, 2, 19), (9, 7, 9):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from clublas.frontends.host_arrays import HostArrays
+from clublas.api.host_arrays import HostArrays
 from support.libraries import DTYPES, clublas, kinds, new_stream, running_as, running_on
 
 WAYS = {

@@ -12,9 +12,9 @@ from clublas.bench.engines import C_TYPES
 from clublas.build import libraries
 from clublas.build.signatures import Signature
 from clublas.build.variants import Variant
-from clublas.runtime.stream import Stream
 from clublas.settings import home
 from clublas.spec.table import offered_by
+from clublas.streams.stream import Stream
 from support.libraries import device, plans_made
 
 ENUMS = {

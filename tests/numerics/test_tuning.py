@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from clublas.bench import engines, measure, suite, tuner
+from clublas.device import tuning
 from clublas.precision import PRECISIONS
-from clublas.runtime import tuning
 from support.libraries import device, kinds, running_as
 from support.programs import CLUBLAS, messages, run, succeed
 

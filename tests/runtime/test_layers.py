@@ -7,8 +7,21 @@ from graphlib import TopologicalSorter
 from support.programs import ROOT
 
 PACKAGE = ROOT / "pybackend" / "clublas"
-LAYERS = ["commands", "bench", "build", "calls", "frontends", "operations", "planning", "runtime", "spec"]
-CALL_PATH = LAYERS[3:]
+LAYERS = [
+    "commands",
+    "bench",
+    "build",
+    "calls",
+    "api",
+    "operations",
+    "launchers",
+    "plans",
+    "streams",
+    "device",
+    "memory",
+    "core",
+    "spec",
+]
 
 
 def name_of(path):
@@ -42,9 +55,10 @@ def test_imports_point_down_and_never_in_a_circle():
     assert len([*TopologicalSorter(ours).static_order()]) == len(ours)
 
 
-def test_on_the_call_path_only_the_runtime_imports_pyopencl():
+def test_on_the_call_path_the_mathematics_and_the_planning_know_no_opencl():
     importers = {module.split(".")[1] for module, used in MODULES.items() if "pyopencl" in used}
-    assert importers & set(CALL_PATH) == {"runtime"}
+    assert "device" in importers
+    assert not importers & {"operations", "launchers", "plans", "spec"}
 
 
 def test_the_cores_files_include_each_other_in_no_circle():

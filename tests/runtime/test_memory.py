@@ -6,8 +6,8 @@ import numpy as np
 import pyopencl as cl
 import pytest
 
-from clublas.runtime import core
-from clublas.runtime.addresses import NARROW, Addresses, Allocation
+from clublas.core import library as core
+from clublas.memory.addresses import NARROW, Addresses, Allocation
 from support.libraries import clublas, kinds, plans_made, running_as
 
 MB = 1_000_000

@@ -10,18 +10,18 @@ from functools import reduce
 import numpy as np
 import pytest
 
+from clublas.api import dispatch
+from clublas.api.perform import perform
+from clublas.api.protocol import OUTPUT_TOUCHED
+from clublas.core.commands import Copy, Follow, OnQueue, Transfer, Wait
 from clublas.errors import Status
-from clublas.frontends import dispatch
-from clublas.frontends.perform import perform
-from clublas.frontends.protocol import OUTPUT_TOUCHED
 from clublas.integers import fixed, greater, lesser
-from clublas.operations import level2
-from clublas.planning import vectors
-from clublas.planning.plan import HEADER, Plan
-from clublas.planning.symbolic import Trace
+from clublas.launchers import vectors
+from clublas.operations.blas import level2
+from clublas.plans.plan import HEADER, Plan
+from clublas.plans.symbolic import Trace
 from clublas.precision import PRECISIONS
-from clublas.runtime.commands import Copy, Follow, OnQueue, Transfer, Wait
-from clublas.runtime.handle import legacy
+from clublas.streams.handle import legacy
 from clublas.view import dense
 from support.libraries import clublas, kinds, plans_made, running_as
 from support.programs import ROOT, succeed

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from clublas.runtime.selection import is_cpu
+from clublas.device.selection import is_cpu
 from support.libraries import clublas, device
 from support.programs import succeed
 

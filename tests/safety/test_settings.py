@@ -6,8 +6,8 @@ import pyopencl as cl
 import pytest
 
 from clublas import settings
+from clublas.device import selection, tuning
 from clublas.errors import SetupError
-from clublas.runtime import selection, tuning
 from support.libraries import device
 from support.programs import messages, run, succeed
 

@@ -11,7 +11,7 @@ import pytest
 
 from clublas import settings
 from clublas.build.toolchain import VERSION, libpython
-from clublas.runtime.selection import all_devices
+from clublas.device.selection import all_devices
 from support.programs import CLUBLAS, build, flags, messages, run, succeed
 
 TRAP = "raise SystemExit('imported from the wrong place')\n"
@@ -125,7 +125,7 @@ def test_spaces_and_letters_in_paths_then_a_broken_install(sources, copy_package
     dot = build(sources / "dot.c", tmp_path, *words)
     works(dot, env={"LC_ALL": "C"})
 
-    (package / "frontends" / "dispatch.py").unlink()
+    (package / "api" / "dispatch.py").unlink()
     assert "Python will not start (ModuleNotFoundError" in refusal(dot)
     shutil.rmtree(environment)
     assert "is gone); reinstall clublas" in refusal(dot)

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from clublas.api.dispatch import serve
 from clublas.build.variants import MODES
-from clublas.frontends.dispatch import serve
 from support.programs import CLUBLAS, build, flags, messages, succeed
 
 RELEASED = Path(__file__).parent / "released"

@@ -9,9 +9,9 @@ import numpy as np
 import pyopencl as cl
 import pytest
 
-from clublas.planning.plan import Plan
+from clublas.plans.plan import Plan
 from clublas.precision import PRECISIONS, record
-from clublas.runtime.handle import Handle
+from clublas.streams.handle import Handle
 from clublas.view import dense
 from support.libraries import Library, kinds, new_stream, reference
 from support.modular import LETTERS

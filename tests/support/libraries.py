@@ -12,12 +12,12 @@ import pyopencl as cl
 
 from clublas.build import libraries
 from clublas.build.variants import Variant
-from clublas.planning.plan import Plan
-from clublas.runtime import selection, tuning
-from clublas.runtime.device import Device
-from clublas.runtime.handle import legacy
-from clublas.runtime.stream import Stream
+from clublas.device import selection, tuning
+from clublas.device.device import Device
+from clublas.plans.plan import Plan
 from clublas.settings import home
+from clublas.streams.handle import legacy
+from clublas.streams.stream import Stream
 
 DTYPES = {"s": np.float32, "d": np.float64, "c": np.complex64, "z": np.complex128}
 

@@ -5,7 +5,8 @@ from unittest import mock
 
 import numpy as np
 
-from clublas.runtime import core, tuning
+from clublas.core import library as core
+from clublas.device import tuning
 from support.libraries import DeviceMode, device, new_stream, running_on
 
 LETTERS = {"float32": "s", "float64": "d", "complex64": "c", "complex128": "z"}

@@ -13,7 +13,7 @@ from clublas.bench import engines
 from clublas.bench.exact import Array, errors
 from clublas.calls.start import load
 from clublas.precision import PRECISIONS, Precision
-from clublas.runtime.handle import legacy
+from clublas.streams.handle import legacy
 
 LINES = 24  # of A and of B. They are repeated up to the full order, so that exact arithmetic stays quick
 DECADES = (0, 1, 2, 3, 4, 6, 8, 12, 16)

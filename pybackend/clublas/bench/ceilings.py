@@ -7,12 +7,12 @@ import pyopencl as cl
 
 from clublas.bench.engines import Bound, planned
 from clublas.bench.measure import timed
-from clublas.planning import vectors
-from clublas.planning.plan import Plan
+from clublas.device import tuning
+from clublas.launchers import vectors
+from clublas.memory.pinned import pinned_bytes
+from clublas.plans.plan import Plan
 from clublas.precision import PRECISIONS, Precision
-from clublas.runtime import tuning
-from clublas.runtime.handle import legacy
-from clublas.runtime.pinned import pinned_bytes
+from clublas.streams.handle import legacy
 from clublas.view import View, dense
 
 BYTES = 512 << 20

@@ -16,12 +16,12 @@ from clublas.bench import axpy_loop
 from clublas.build import libraries
 from clublas.build.signatures import Signature
 from clublas.build.variants import Variant
+from clublas.device.tuning import Parameters
 from clublas.errors import Failure, Status
-from clublas.planning.plan import Plan
+from clublas.plans.plan import Plan
 from clublas.precision import Precision
-from clublas.runtime.handle import legacy
-from clublas.runtime.tuning import Parameters
 from clublas.spec.table import Routine, routines
+from clublas.streams.handle import legacy
 
 Array = NDArray[Any]
 Bound = Callable[[], Any]

@@ -12,7 +12,7 @@ import numpy as np
 from clublas.bench import axpy_loop
 from clublas.bench.engines import Bound, Engine, HostBlas, Unsupported, gemm_parameters, gemm_way
 from clublas.bench.suite import C, Data, Pool, Row
-from clublas.runtime import tuning
+from clublas.device import tuning
 from clublas.spec.table import routines
 
 ROUNDS, ROUND_SECONDS = 3, 0.02

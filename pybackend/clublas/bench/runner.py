@@ -8,9 +8,9 @@ from clublas.bench.engines import Engine, HostBlas
 from clublas.bench.measure import Result, loaded, measure
 from clublas.bench.report import progress
 from clublas.bench.suite import Data, Row, Rows
+from clublas.device import selection
 from clublas.precision import PRECISIONS
-from clublas.runtime import selection
-from clublas.runtime.handle import legacy
+from clublas.streams.handle import legacy
 
 
 def _is_fair(row: Row, engine: Engine, on_cpu: bool) -> bool:

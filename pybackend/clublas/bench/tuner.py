@@ -11,15 +11,15 @@ import pyopencl as cl
 from clublas.bench.engines import Array, gemm_parameters, gemm_way, planned
 from clublas.bench.measure import TOLERANCE, timed
 from clublas.bench.report import progress
+from clublas.core.faults import Fault
+from clublas.device import selection, tuning
+from clublas.device.tuning import Parameters
 from clublas.errors import Failure
-from clublas.planning import blocking, gemm, modular_cost
-from clublas.planning.moduli import Moduli
-from clublas.planning.plan import Plan
+from clublas.launchers import blocking, gemm, modular_cost
+from clublas.launchers.moduli import Moduli
+from clublas.plans.plan import Plan
 from clublas.precision import Precision
-from clublas.runtime import selection, tuning
-from clublas.runtime.faults import Fault
-from clublas.runtime.handle import legacy
-from clublas.runtime.tuning import Parameters
+from clublas.streams.handle import legacy
 from clublas.view import View, dense
 
 GAIN = 1.02  # less than this is noise

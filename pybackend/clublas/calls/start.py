@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from clublas.runtime import process
+from clublas.device import process
 
 
 def load(is_guest: bool = False) -> Callable[[bytes], bytes]:
@@ -14,7 +14,7 @@ def load(is_guest: bool = False) -> Callable[[bytes], bytes]:
     with process.signal_handlers_kept(), process.variables(**quiet):
         import pyopencl.invoker  # noqa: F401
 
-        from clublas.frontends.dispatch import serve
+        from clublas.api.dispatch import serve
     return serve
 
 

@@ -19,7 +19,7 @@ Wanted = Callable[[str], bool]
 def _programs(n: int, letters: str, is_wanted: Wanted, with_peer: bool) -> Record:
     """The parts that are programs of their own, linked to each library."""
     from clublas.bench import algorithms, cuda_programs, report
-    from clublas.runtime.handle import legacy
+    from clublas.streams.handle import legacy
 
     order = min(n, algorithms.ORDER)
     fortran = partial(algorithms.measure, n=order, with_peer=with_peer)
@@ -43,7 +43,7 @@ def _programs(n: int, letters: str, is_wanted: Wanted, with_peer: bool) -> Recor
 
 def _small_calls() -> Record:
     from clublas.bench import changing_calls, report
-    from clublas.runtime.handle import legacy
+    from clublas.streams.handle import legacy
 
     report.progress(0, 1, "small calls")
     seconds = changing_calls.seconds(legacy.stream.device.opencl)
@@ -53,7 +53,7 @@ def _small_calls() -> Record:
 
 def _suite(engines: list[Any], n: int, letters: str, is_wanted: Wanted) -> Record:
     from clublas.bench import ceilings, report, runner
-    from clublas.runtime.handle import legacy
+    from clublas.streams.handle import legacy
 
     ours, *peers = engines
     results = list(runner.run(ours, peers, letters, n, lambda row: is_wanted(row.name)))
@@ -73,8 +73,8 @@ def main(arguments: Namespace) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # calls then take the same path as a Fortran program's
     load()
     from clublas.bench import engines, plots, report, solves
-    from clublas.runtime import selection
-    from clublas.runtime.handle import legacy
+    from clublas.device import selection
+    from clublas.streams.handle import legacy
 
     try:
         draw = arguments.plots and plots.drawer(arguments.plots)

@@ -38,7 +38,7 @@ def _check(subject: str, probe: Callable[[], object]) -> bool:
 
 
 def _note_tuning(device: "cl.Device") -> None:
-    from clublas.runtime import tuning
+    from clublas.device import tuning
 
     built_in, path = f"the built-in parameters for {tuning.kind_of(device)}", tuning.stored_path(device)
     try:
@@ -53,7 +53,7 @@ def _note_tuning(device: "cl.Device") -> None:
 def _list_devices() -> bool:
     """Prints them and the chosen one's tuning, and returns whether that one has double precision."""
     try:
-        from clublas.runtime import selection
+        from clublas.device import selection
     except ImportError as error:
         raise SetupError(f"pyopencl will not load ({error}); run pip install --force-reinstall pyopencl") from error
     devices, chosen = selection.all_devices(), None

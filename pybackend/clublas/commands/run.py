@@ -16,8 +16,8 @@ from clublas.build import libraries, tree
 from clublas.build.variants import Variant
 from clublas.commands import cuda_linkage
 from clublas.commands.executable import Linkage, linkage, linking_text
+from clublas.device.process import is_private_folder
 from clublas.errors import SetupError
-from clublas.runtime.process import is_private_folder
 
 BLAS = Variant("blas")
 UNFIT_TO_PRELOAD = set(" :$")

@@ -11,8 +11,8 @@ from clublas.precision import PRECISIONS
 def main(arguments: Namespace) -> int:
     load()
     from clublas.bench import tuner
-    from clublas.runtime import selection, tuning
-    from clublas.runtime.handle import legacy
+    from clublas.device import selection, tuning
+    from clublas.streams.handle import legacy
 
     devices = selection.all_devices()
     chosen = devices[selection.choose(devices)]

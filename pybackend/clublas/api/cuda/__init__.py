@@ -1,0 +1,1 @@
+"""cuda mode: the runtime, and routines on handles."""

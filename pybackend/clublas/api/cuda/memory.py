@@ -1,0 +1,116 @@
+"""The runtime's allocations, on the device and on the host."""
+
+from ctypes import c_int64
+
+from clublas.api.cuda.outputs import give, require_flags
+from clublas.api.legacy import helpers
+from clublas.errors import CudaError, refusal
+from clublas.integers import rounded
+from clublas.memory import host_memory
+from clublas.memory.addresses import Allocation, is_wide
+from clublas.memory.host_memory import HostKind
+from clublas.streams import peers
+from clublas.streams.handle import Handle
+
+SIZE_MAX = (1 << 64) - 1
+PITCH_GRAIN = 512  # bytes, as CUDA has it
+HOST_ALLOC_FLAGS, HOST_REGISTER_FLAGS = 0b111, 0b1111  # all are hints here
+ATTACH_GLOBAL, ATTACH_HOST = 1, 2
+
+
+def cudaMalloc(handle: Handle, pointer: int, size: int) -> None:
+    give(pointer, c_int64())
+    if size:
+        give(pointer, c_int64(helpers.allocate(handle.stream, size & SIZE_MAX)))
+
+
+def cudaMallocPitch(handle: Handle, pointer: int, pitch: int, width: int, height: int) -> None:
+    line = rounded(width & SIZE_MAX, PITCH_GRAIN) if height else 0
+    give(pitch, c_int64(line))
+    cudaMalloc(handle, pointer, min(line * (height & SIZE_MAX), SIZE_MAX))
+
+
+def _allocate_on_host(handle: Handle, pointer: int, size: int, kind: HostKind) -> None:
+    give(pointer, c_int64())
+    if size:
+        stream = handle.stream
+        give(pointer, c_int64(host_memory.allocate(kind, stream.device, stream.queues[-1], size & SIZE_MAX)))
+
+
+def cudaHostAlloc(handle: Handle, pointer: int, size: int, flags: int = 0) -> None:
+    require_flags(flags, HOST_ALLOC_FLAGS)
+    _allocate_on_host(handle, pointer, size, HostKind.PINNED)
+
+
+cudaMallocHost = cudaHostAlloc
+
+
+def cudaMallocManaged(handle: Handle, pointer: int, size: int, flags: int) -> None:
+    if flags not in (ATTACH_GLOBAL, ATTACH_HOST):
+        raise refusal(CudaError.INVALID_VALUE, "the flags are neither cudaMemAttachGlobal nor cudaMemAttachHost")
+    _allocate_on_host(handle, pointer, size, HostKind.MANAGED)
+
+
+def _release(address: int, kind: HostKind, source: str) -> None:
+    found = host_memory.ranges.find(address)
+    if not found or found.start != address or found.buffer.kind is not kind:
+        raise refusal(
+            CudaError.INVALID_VALUE, f"the pointer ({address:#x}) is not the start of a live range from {source}"
+        )
+    host_memory.release(found)
+    peers.finish(peers.streams())  # while `found` keeps the memory
+
+
+def cudaFree(handle: Handle, address: int) -> None:
+    if not address:
+        _ = handle.stream  # programs call it so to start the device
+    elif is_wide(address):
+        helpers.release(handle, address)
+    else:
+        _release(address, HostKind.MANAGED, "cudaMalloc or cudaMallocManaged")
+
+
+def cudaFreeHost(handle: Handle, address: int) -> None:
+    if address:
+        _release(address, HostKind.PINNED, "cudaMallocHost or cudaHostAlloc")
+
+
+def cudaHostRegister(handle: Handle, address: int, size: int, flags: int) -> None:
+    require_flags(flags, HOST_REGISTER_FLAGS)
+    if address <= 0 or size <= 0 or is_wide(address) or host_memory.pinned.find(address, size):
+        raise refusal(CudaError.INVALID_VALUE, "the range is empty, or is not ordinary host memory")
+    if host_memory.ranges.find(address, size):
+        raise refusal(CudaError.HOST_MEMORY_ALREADY_REGISTERED, "some of the range is registered already")
+    host_memory.register(handle.stream.device, address, size)
+
+
+def cudaHostUnregister(handle: Handle, address: int) -> None:
+    if address and not host_memory.ranges.find(address):
+        raise refusal(CudaError.HOST_MEMORY_NOT_REGISTERED, f"the pointer ({address:#x}) is not registered")
+    _release(address, HostKind.REGISTERED, "cudaHostRegister")
+
+
+def _host_range(address: int) -> Allocation:
+    if found := host_memory.ranges.find(address):
+        return found
+    raise refusal(CudaError.INVALID_VALUE, f"the pointer ({address:#x}) is not pinned, managed or registered")
+
+
+def cudaHostGetDevicePointer(handle: Handle, pointer: int, address: int, flags: int) -> None:
+    require_flags(flags, 0)
+    _host_range(address)
+    give(pointer, c_int64(address))
+
+
+def cudaMemPrefetchAsync(handle: Handle, address: int, size: int, *where: int) -> None:
+    """Managed memory stays on the host between calls, so there is nothing to move."""
+    found = _host_range(address)
+    if found.buffer.kind is not HostKind.MANAGED or not 0 < size <= found.end - address:
+        raise refusal(CudaError.INVALID_VALUE, "the range is not within managed memory")
+
+
+def cudaMemGetInfo(handle: Handle, free: int, total: int) -> None:
+    memory = handle.stream.device.memory
+    for pointer, size in ((free, memory.limit - memory.allocated), (total, memory.limit)):
+        if pointer:
+            give(pointer, c_int64(size))

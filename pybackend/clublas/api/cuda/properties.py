@@ -1,0 +1,96 @@
+"""cudaGetDeviceProperties, cudaDeviceGetAttribute and cudaPointerGetAttributes."""
+
+import ctypes
+from functools import cache
+from typing import Any
+
+from clublas import settings
+from clublas.api.cuda.memory import PITCH_GRAIN
+from clublas.api.cuda.outputs import give
+from clublas.device.facts import facts
+from clublas.errors import CudaError, refusal
+from clublas.memory.host_memory import HostKind, ranges
+from clublas.memory.memory import GRAIN
+from clublas.spec.device_properties import device_attributes, struct_fields
+from clublas.streams.handle import Handle
+from clublas.streams.peers import owner_of, peer
+
+INT_MAX = 2**31 - 1
+UNREGISTERED, HOST, DEVICE, MANAGED = range(4)  # cudaMemoryType
+NO_DEVICE = -2
+C_TYPES: dict[str, Any] = {
+    "char": ctypes.c_char,
+    "int": ctypes.c_int,
+    "unsigned": ctypes.c_uint,
+    "long": ctypes.c_long,
+    "size_t": ctypes.c_size_t,
+    "void *": ctypes.c_void_p,
+    "cudaUUID_t": ctypes.c_char * 16,
+    "enum cudaMemoryType": ctypes.c_int,
+}
+# Unless the driver says otherwise. A field that is in neither place is 0: unknown, or a feature that we lack.
+OFFERED = {
+    "major": [6],  # programs test it, and 6.0 stands for double precision without tensor cores
+    "warpSize": [1],
+    "maxGridSize": [INT_MAX] * 3,
+    "memPitch": [INT_MAX],
+    "textureAlignment": [GRAIN],  # programs round their own offsets up to these two
+    "texturePitchAlignment": [PITCH_GRAIN],
+    "deviceOverlap": [1],
+    "asyncEngineCount": [1],
+    "concurrentKernels": [1],
+    "unifiedAddressing": [1],
+    "canMapHostMemory": [1],
+    "hostRegisterSupported": [1],
+    "canUseHostPointerForRegisteredMem": [1],
+    "managedMemory": [1],
+    "deviceNumaId": [-1],
+    "hostNumaId": [-1],
+}
+
+
+@cache
+def _struct(name: str, version: int) -> type[ctypes.Structure]:
+    fields = [
+        (field.name, C_TYPES[field.type] * field.length if field.length else C_TYPES[field.type])
+        for field in struct_fields(name, version)
+    ]
+    return type(name, (ctypes.Structure,), {"_fields_": fields})
+
+
+@cache
+def _properties(device: int) -> dict[str, list[int]]:
+    found = OFFERED | facts(peer(device))
+    (memory,) = found["totalGlobalMem"]
+    return found | {"totalGlobalMem": [min(settings.memory_limit() or memory, memory)]}
+
+
+def cudaGetDeviceProperties(handle: Handle, address: int, device: int, version: int) -> None:
+    struct = _struct("cudaDeviceProp", version)(name=peer(device).name.strip().encode()[:255])
+    for field in struct_fields("cudaDeviceProp", version):
+        if values := _properties(device).get(field.name):
+            values = [min(value, INT_MAX) for value in values] if field.type == "int" else values
+            setattr(struct, field.name, tuple(values) if field.length else values[0])
+    give(address, struct)
+
+
+def cudaDeviceGetAttribute(handle: Handle, address: int, number: int, device: int) -> None:
+    properties, attribute = _properties(device), device_attributes().get(number)
+    if not attribute:
+        raise refusal(CudaError.INVALID_VALUE, f"attribute {number} is no cudaDeviceAttr that clublas knows")
+    values = properties.get(attribute.field or "")
+    give(address, ctypes.c_int(min(values[attribute.element], INT_MAX) if values else 0))
+
+
+def cudaPointerGetAttributes(handle: Handle, address: int, pointer: int, version: int) -> None:
+    struct = _struct("cudaPointerAttributes", version)
+    if stream := owner_of(pointer):
+        give(address, struct(DEVICE, stream.device.number, pointer, None))
+    elif allocation := ranges.find(pointer):
+        memory = allocation.buffer
+        give(
+            address,
+            struct(MANAGED if memory.kind is HostKind.MANAGED else HOST, memory.device.number, pointer, pointer),
+        )
+    else:
+        give(address, struct(UNREGISTERED, NO_DEVICE, None, pointer))

@@ -1,0 +1,139 @@
+"""Routines on a cuBLAS or cuSOLVER handle. Scalars and results come by address, on the host or the device."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from clublas.api.cuda import copies, lists
+from clublas.api.cuda.copies import End, Shape
+from clublas.api.cuda.operands import UnifiedPointers, require_reachable
+from clublas.api.decode import Operand, Values
+from clublas.api.perform import at_once, perform
+from clublas.api.protocol import Request
+from clublas.api.routine import Call
+from clublas.core.commands import Copy, Store
+from clublas.errors import Failure, Status
+from clublas.integers import fixed
+from clublas.memory.addresses import is_wide
+from clublas.plans.plan import Plan
+from clublas.precision import PRECISIONS
+from clublas.scalar import Place, Scalar
+from clublas.spec.table import Argument, Routine
+from clublas.streams.handle import Handle, PointerMode
+from clublas.view import View, dense
+
+INFO_BYTES = 4
+
+
+def _require_on_host(name: str, address: int) -> None:
+    if not address or is_wide(address):
+        cause = (
+            "is a device pointer, but the pointer mode is CUBLAS_POINTER_MODE_HOST" if address else "is a null pointer"
+        )
+        raise Failure(Status.INVALID_VALUE, f"{name} {cause}")
+
+
+class OnHandle(UnifiedPointers):
+    def __init__(self, plan: Plan, routine: Routine, result_address: int) -> None:
+        super().__init__(plan)
+        self.index_bytes = fixed(plan.context[2])
+        self.is_on_device = bool(plan.context[1])
+        self._address = result_address
+        self._type = routine.result_precision or PRECISIONS["d" if self.index_bytes == 8 else "s"]
+
+    def bind(self, operands: list[Operand]) -> list[View]:
+        for argument, _, _, address, _, _ in operands:
+            if not address:
+                raise Failure(Status.INVALID_VALUE, f"{argument.name} is a null pointer")
+            hint = "the pointer mode is CUBLAS_POINTER_MODE_DEVICE" if argument.kind != "array" else "use cudaMalloc"
+            require_reachable(self.plan, argument.name, address, Status.MAPPING_ERROR, hint)
+        return super().bind(operands)
+
+    def _cells(self, argument: Argument, address: int, count: int = 1) -> View:
+        view, argument = dense(self.plan, argument.precision, None, count), replace(argument, storage="adjacent")
+        return self.bind([Operand(argument, view, count, address, 0, argument.intent != "out")])[0]
+
+    def scalar(self, argument: Argument, address: int) -> Scalar | Place:
+        if self.is_on_device:
+            return Place(self._cells(argument, address))
+        _require_on_host(argument.name, address)
+        size, parts = argument.precision.real.size, 1 + argument.precision.is_complex
+        return Scalar(argument.precision, *(self.plan.load(address + part * size, size) for part in range(parts)))
+
+    def small(self, argument: Argument, address: int, offset: int) -> View:
+        return self._cells(argument, address, int(argument.shape[0].first))
+
+    def result(self, routine: Routine) -> View:
+        if not self.is_on_device:
+            _require_on_host("the result", self._address)
+            return super().result(routine)
+        cell = self._cells(Argument("the result", "small", 0, self._type, intent="out"), self._address)
+        return cell._replace(offset=cell.offset * self._type.size, stride=1)
+
+    def complete(self) -> None:
+        super().complete()
+        if source := self.plan.result[0]:  # an index has 8 bytes there, of which the first are the least significant
+            self.plan.commands.append(Copy(self._address, 0, source, 0, self._type.size, 1, 1, 1, 1))
+
+    def give_zero(self) -> None:
+        """The value of a function of no elements."""
+        if self.is_on_device and self._address:
+            copies.fill(self.plan, End(self._address), Shape(1, self._type.size), 0)
+        else:
+            _require_on_host("the result", self._address)
+            self.plan.commands += [Store(self._address + at, 4, 0) for at in range(0, self._type.size, 4)]
+
+
+def _give_info(plan: Plan, routine: Routine, address: int, value: int) -> None:
+    """cuSOLVER's is on the device, and may be null. cuBLAS writes only one that is on the host."""
+    if routine["info"].kind == "host_status":
+        _require_on_host("info", address)
+        plan.commands.append(Store(address, INFO_BYTES, value))
+    elif "cusolver" in routine.interfaces and address:
+        copies.fill(plan, End(address), Shape(INFO_BYTES, 1), value)
+
+
+def _run(call: Call, values: Values, space: OnHandle) -> None:
+    routine = call.routine
+    for argument in routine.arguments:
+        address = values[argument.name]
+        if argument.kind == "scalar":
+            is_zero = call.decoder.departure == "null_is_zero" and not address
+            values[argument.name] = Scalar(argument.precision, 0) if is_zero else space.scalar(argument, address)
+        elif argument.kind == "small" and not space.is_on_device:
+            _require_on_host(argument.name, address)
+    if routine.level == 2 and "alpha" in routine and "beta" not in routine and values["alpha"] == 0:
+        return  # a rank update's quick return, which needs no arrays
+    if any(array.listed for array in call.decoder.arrays):
+        lists.run(call, values, space)
+    else:
+        call.run(values, space)
+    if not call.decoder.arrays:  # a rotation's numbers may have come from managed memory
+        space.complete()
+
+
+def _plan_call(call: Call, plan: Plan, words: Sequence[int]) -> None:
+    routine, decoder = call.routine, call.decoder
+    space = OnHandle(plan, routine, words[-1])
+    if decoder.departure == "empty_unchecked" and any(decoder.word(words, size) == 0 for size in "mn"):
+        return
+    values = decoder.values(words) | {"index_bytes": space.index_bytes, "info_bytes": INFO_BYTES}
+    is_empty = bool(decoder.arrays) and call.operands(values, plan) is None
+    if "info" in routine and (is_empty or routine["info"].kind != "array"):
+        _give_info(plan, routine, values["info"], 0)
+    if not is_empty:
+        _run(call, values, space)
+    elif routine.result:
+        space.give_zero()
+
+
+def serve(call: Call, handle: Handle, request: Request) -> bytes:
+    mode = PointerMode.DEVICE if request.words[2] else PointerMode.HOST
+    try:
+        return perform(Handle(handle.stream, mode), request, partial(_plan_call, call))
+    except Failure as failure:
+        if failure.argument and "info" in call.routine:
+            with suppress(Failure), at_once(handle.stream) as plan:
+                _give_info(plan, call.routine, call.decoder.word(request.arguments, "info"), -failure.argument)
+        raise

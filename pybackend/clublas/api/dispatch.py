@@ -1,0 +1,174 @@
+"""The one function that C calls: a request's bytes in, a reply's bytes out. It never raises."""
+
+import atexit
+import os
+import struct
+import traceback
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache, partial
+from typing import NamedTuple
+
+from clublas.api import protocol
+from clublas.api.cuda import functions
+from clublas.api.cuda import routines as on_handles
+from clublas.api.cuda.operands import UnifiedPointers
+from clublas.api.decode import Decoder
+from clublas.api.device_pointers import DevicePointers
+from clublas.api.host_arrays import HostArrays
+from clublas.api.lapack import drivers as lapack
+from clublas.api.legacy import helpers
+from clublas.api.opencl import callers_queue, clblas_helpers
+from clublas.api.perform import perform
+from clublas.api.protocol import HEAD, Arrays, Head, Request
+from clublas.api.routine import Call
+from clublas.core import library as core
+from clublas.core.commands import Kind
+from clublas.core.faults import DriverError, Fault, earlier_fault, explained
+from clublas.errors import Failure, SetupError, Status
+from clublas.plans.plan import Plan
+from clublas.spec.clblas_helpers import helpers_of_clblas
+from clublas.spec.table import FACTORISATIONS, routines
+from clublas.streams import borrowed, peers
+from clublas.streams.handle import Handle, legacy
+
+OPTIONAL = ("init", "shutdown", "alloc", "free")  # the program may ignore their failures
+WIDTH_HINT = (
+    ". An integer argument is beyond 4 bytes: if the program passes 4-byte integers, link without --integer-bytes 8"
+)
+TOO_LATE = (
+    ": the program is exiting, and the driver's exit handlers have run; "
+    "register your own handler after the program's other calls, or make this call earlier"
+)
+
+
+class Handler(NamedTuple):
+    serve: Callable[[Handle, Request], bytes]
+    minds_faults: bool = False  # whether a fault that nobody has reported yet stops it
+    decoder: Decoder | None = None
+
+
+def _attach(handle: Handle, request: Request) -> bytes:
+    plan_version, *services = request.arguments
+    core.attach(plan_version, services)
+    if legacy.started:  # as the benchmark's is
+        legacy.stream.open()
+    return protocol.success(flags=0)
+
+
+def _driver_failure(handle: Handle, error: Fault | DriverError, routine: bytes) -> Failure:
+    in_transfer = routine.rstrip(b"\0").decode() in helpers.TRANSFERS
+    try:
+        if in_transfer:  # a driver also refuses a copy because an earlier kernel has failed
+            handle.stream.finish()
+    except Fault as earlier:
+        error = earlier
+    return explained(error, in_transfer)
+
+
+def _failed(handle: Handle, request: Request) -> bytes:
+    """A command failed while the core replayed a plan."""
+    code, kind, *name = request.arguments
+    if handle.started and HEAD.unpack_from(request.raw)[1] != Arrays.BUFFERS:
+        handle.stream.shared.fault = 0
+    raise _driver_failure(handle, Fault(code, Kind(kind)), struct.pack("4q", *name))
+
+
+def _at_exit(handle: Handle, request: Request) -> bytes:
+    peers.finish(peers.streams())
+    return protocol.DONE
+
+
+@atexit.register
+def _before_python_ends(process: int = os.getpid()) -> None:
+    """Only a Python that is the program's own gets here. A core that has attached does this itself."""
+    if os.getpid() == process and not core.services:
+        with suppress(Fault):
+            peers.finish(peers.streams())
+
+
+def _release_contexts(handle: Handle, request: Request) -> bytes:
+    borrowed.release_all()
+    return protocol.success(flags=0)
+
+
+OWN = {
+    "attach": Handler(_attach),
+    "failed": Handler(_failed),
+    "exit": Handler(_at_exit, minds_faults=True),
+    "release_contexts": Handler(_release_contexts),
+}
+
+
+def _on_own_device(call: Call, arrays: Arrays, plan: Plan, words: Sequence[int]) -> None:
+    if arrays >= Arrays.THUNKED:
+        space: DevicePointers = HostArrays(plan, call.routine.level, arrays == Arrays.THUNKED)
+    else:
+        space = UnifiedPointers(plan) if arrays == Arrays.ADDRESSES else DevicePointers(plan)
+    call.run(call.decoder.values(words), space)
+
+
+@cache
+def _handler(head_bytes: bytes) -> Handler:
+    version, arrays, layout, _, padded = HEAD.unpack(head_bytes)
+    name = padded.rstrip(b"\0").decode()
+    if name in OWN:
+        return OWN[name]
+    if name.startswith("clblas") and name in helpers_of_clblas():
+        return Handler(lambda _, request: clblas_helpers.serve(helpers_of_clblas()[name], request))
+    if arrays == Arrays.CUDA_POINTERS and version <= protocol.PROTOCOL and (function := functions.named(name)):
+        return Handler(function, minds_faults=True)
+    if version > protocol.PROTOCOL or name not in routines():
+        raise SetupError("the libraries are newer than the installed package; upgrade clublas, or run `clublas flags`")
+    head, routine = Head(Arrays(arrays), chr(layout), name), routines()[name]
+    if head.layout not in "CR":
+        raise Failure(Status.INVALID_VALUE, "the layout is neither row-major nor column-major")
+    if routine.level == 0:
+        decoder = Decoder(routine, head)
+        return Handler(partial(getattr(helpers, name), decoder), name not in OPTIONAL, decoder)
+    call = Call(routine, head)
+    if arrays == Arrays.BUFFERS:
+        return Handler(lambda _, request: callers_queue.serve(call, request))
+    if arrays == Arrays.CUDA_POINTERS:
+        return Handler(partial(on_handles.serve, call), minds_faults=True)
+    if routine.level == FACTORISATIONS:
+        return Handler(partial(perform, planner=partial(lapack.plan_call, call)), True, call.decoder)
+    return Handler(partial(perform, planner=partial(_on_own_device, call, head.arrays)), True, call.decoder)
+
+
+def _explain(handle: Handle, error: BaseException, name: bytes) -> Failure:
+    if isinstance(error, Failure):
+        return error
+    if isinstance(error, Fault | DriverError):
+        return _driver_failure(handle, error, name)
+    if isinstance(error, MemoryError):
+        return Failure(Status.ALLOC_FAILED, "out of host memory; free some")
+    return Failure(Status.INTERNAL_ERROR, f"internal error ({type(error).__name__}: {error}); please report it")
+
+
+def _let_go(error: BaseException | None) -> None:
+    """Its frames would hold events, and the caller's buffers, until a collection."""
+    while error:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__
+
+
+def serve(raw: bytes) -> bytes:
+    handler, handle = None, legacy
+    try:
+        request, handler = Request.parse(raw), _handler(raw[: HEAD.size])
+        core.compiler_is_gone = bool(request.options & protocol.COMPILER_GONE)
+        handle = peers.handle_of(request.stream_key)
+        if handler.minds_faults and handle.started and (code := handle.stream.shared.fault):
+            handle.stream.shared.fault = 0
+            raise earlier_fault(code)
+        return handler.serve(handle, request)
+    except BaseException as error:
+        _, arrays, _, _, name = HEAD.unpack_from(raw)
+        _let_go(error)
+        failure = _explain(handle, error, name)
+        failure.touched = vars(error).get("touched", False)
+        if handle.started and failure.status == Status.EXECUTION_FAILED and arrays != Arrays.BUFFERS:
+            handle.stream.workspace.clear()  # a kernel that failed midway may have left a counter above zero
+        has_wide_integer = handler and handler.decoder and handler.decoder.has_wide_integer(request.arguments)
+        return protocol.failure(failure, WIDTH_HINT if has_wide_integer else TOO_LATE * core.compiler_is_gone)

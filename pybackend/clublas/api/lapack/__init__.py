@@ -1,0 +1,1 @@
+"""LAPACK's names, on host arrays."""

@@ -1,0 +1,61 @@
+"""LAPACK's routines on host arrays. Small calls pass through pinned memory, and the core replays them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from clublas.api.decode import Values, illegal
+from clublas.api.host_arrays import HostArrays, vet
+from clublas.api.lapack import resident
+from clublas.api.routine import Call
+from clublas.core.commands import Store
+from clublas.integers import fixed, greater
+from clublas.plans.plan import Plan
+from clublas.precision import Precision
+from clublas.spec.table import Routine
+
+QUERY = -1  # as LWORK
+
+
+def _least_work(routine: Routine, values: Values) -> int:
+    """We need none, but refuse what the reference refuses."""
+    if routine.family == "geqrf" and not values["m"]:
+        return 1
+    return fixed(greater(1, values["m" if values.get("side") == "R" else "n"]))
+
+
+def _tell_work(plan: Plan, address: int, precision: Precision, count: int) -> None:
+    size = precision.real.size
+    number = np.array([count, 0], precision.real.dtype)
+    if int(number[0]) < count:
+        number[0] = np.nextafter(number[0], np.inf)
+    for part, bits in enumerate(number.view(f"i{size}")[: 1 + precision.is_complex]):
+        plan.commands.append(Store(address + part * size, size, int(bits)))
+
+
+def _run(call: Call, values: Values, plan: Plan) -> bool:
+    """Returns False if there was nothing to do."""
+    routine, operands = call.routine, call.operands(values, plan)
+    if operands is None:
+        return False
+    if "ipiv" in routine:
+        vet(plan, call.decoder.operand(routine["ipiv"], values, plan))  # only cuSOLVER's may be null
+    space = HostArrays(plan, routine.level, is_thunking=False)
+    may_leave_b = "b" in routine and routine["info"].kind == "array"
+    if space.takes_as_small(operands) and not (may_leave_b or call.decoder.is_row_major):
+        return call.run(values, space)
+    resident.run(call, values, operands, plan)
+    return True
+
+
+def plan_call(call: Call, plan: Plan, words: Sequence[int]) -> None:
+    _, _, index_bytes, *_ = plan.context
+    routine, width = call.routine, fixed(index_bytes)
+    values = call.decoder.values(words) | {"index_bytes": width, "info_bytes": width}
+    if "work" not in routine:
+        _run(call, values, plan)
+        return
+    least, given = _least_work(routine, values), values["lwork"]
+    if given != QUERY and given < least:
+        raise illegal(routine["lwork"], repr(given), f"at least {least}")
+    _tell_work(plan, values["work"], routine.precision, least if given == QUERY or _run(call, values, plan) else 1)

@@ -1,0 +1,1 @@
+"""clBLAS and CLBlast, on the caller's own queues and buffers."""

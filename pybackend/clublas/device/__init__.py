@@ -1,0 +1,1 @@
+"""Opening a device, its capabilities and tuning, and compiling for it."""

@@ -1,0 +1,142 @@
+"""A device's kernel parameters: kernels/tuning.toml, then what `clublas tune` stored."""
+
+import json
+import os
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import pyopencl as cl
+
+from clublas import settings
+from clublas.device.selection import is_cpu, is_llvmpipe
+from clublas.errors import SetupError
+from clublas.precision import PRECISIONS
+from clublas.resources import read_table
+
+Parameters = dict[str, Any]
+Tuning = dict[str, dict[str, Parameters]]  # section, precision, parameters
+
+FORMAT = 1
+MOST_ADVANTAGE = 100_000  # percent; see [sm_90.modular] in tuning.toml
+SHAPES = {
+    "gemm_tensor": ("bm", "bn", "bk", "wm", "wn", "stages", "mma_k"),
+    "gemm_portable": ("bm", "bn", "bk", "tm", "tn"),
+    "gemm_cpu": ("mc", "kc", "nc"),
+}
+
+
+def is_sm_90(device: cl.Device) -> bool:
+    """On NVIDIA's own driver. PoCL's CUDA back end answers the same query, but with another compiler."""
+    has_query = "cl_nv_device_attribute_query" in device.extensions
+    return has_query and device.platform.name.startswith("NVIDIA") and device.compute_capability_major_nv == 9
+
+
+def kind_of(device: cl.Device) -> str:
+    return "cpu" if is_cpu(device) and not is_llvmpipe(device) else "sm_90" if is_sm_90(device) else "gpu"
+
+
+def built_in(kind: str) -> Tuning:
+    entry = dict(read_table("kernels", "tuning.toml")[kind])
+    tuning = built_in(entry.pop("like")) if "like" in entry else {}
+    for name, section in entry.items():
+        for letter in PRECISIONS:
+            parameters = tuning.setdefault(name, {}).setdefault(letter, {})
+            parameters |= {key: value for key, value in section.items() if not isinstance(value, dict)}
+            for letters, special in section.items():
+                if isinstance(special, dict) and letter in letters:
+                    parameters |= special
+    return tuning
+
+
+def tile_threads(tile: Parameters) -> int:
+    if "wm" in tile:
+        return int(32 * (tile["bm"] // tile["wm"]) * (tile["bn"] // tile["wn"]))
+    return int((tile["bm"] // tile["tm"]) * (tile["bn"] // tile["tn"]))
+
+
+def is_sound(letter: str, shape: Parameters) -> bool:
+    """Whether the kernel's index arithmetic holds for this shape."""
+    kernel = shape["kernel"]
+    sizes = [shape.get(name) for name in SHAPES[kernel]]
+    if not all(type(size) is int and 0 < size <= 8192 for size in sizes):
+        return False
+    if kernel == "gemm_cpu":
+        return True
+    if any(shape[name] & (shape[name] - 1) for name in SHAPES[kernel] if name != "stages"):
+        return False
+    bm, bn, bk, threads = shape["bm"], shape["bn"], shape["bk"], tile_threads(shape)
+    if not max(bm, bn, bk) <= threads <= min(1024, min(bm, bn) * bk):
+        return False
+    if kernel == "gemm_portable":
+        return True
+    depth = shape["mma_k"] // (1 + PRECISIONS[letter].is_complex)
+    steps_fit = shape["mma_k"] <= 16 and 4 <= depth <= bk // 2
+    return bool(steps_fit and min(bm, bn) >= 32 and min(shape["wm"], shape["wn"]) >= 16 and shape["stages"] >= 3)
+
+
+def stored_path(device: cl.Device) -> Path:
+    return settings.home() / "tuning" / (re.sub(r"[^a-z0-9]+", "-", device.name.lower()).strip("-") + ".json")
+
+
+def read_stored(device: cl.Device) -> dict[str, Parameters]:
+    """The best large-product shape for each tuned precision, with the kernel that it belongs to."""
+    path = stored_path(device)
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] != FORMAT:
+            raise ValueError(f"it has format {stored['format']!r}, and this release reads {FORMAT}")
+        shapes: dict[str, Parameters] = stored["gemm"]
+        for letter, shape in shapes.items():
+            if letter not in PRECISIONS or not is_sound(letter, shape):
+                raise ValueError(f"its entry for {letter!r} is not a valid shape")
+            if type(advantage := shape.get("advantage", 100)) is not int or not 0 < advantage <= MOST_ADVANTAGE:
+                raise ValueError(f"its advantage for {letter!r} is not a percentage")
+        return {
+            letter: {name: shape[name] for name in ("kernel", *SHAPES[shape["kernel"]], "advantage") if name in shape}
+            for letter, shape in shapes.items()
+        }
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
+        raise SetupError(f"the tuning file {path} is damaged ({cause}); remove it, then run `clublas tune`") from error
+
+
+def store(device: cl.Device, shapes: dict[str, Parameters]) -> Path:
+    path = stored_path(device)
+    content = {"format": FORMAT, "device": device.name.strip(), "gemm": read_stored(device) | shapes}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        Path(folder, "new").write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+        os.replace(Path(folder, "new"), path)
+    return path
+
+
+def with_shape(gemm: Parameters, shape: Parameters) -> Parameters:
+    """A precision's GEMM parameters with `shape` in place of the one for large products."""
+    if shape["kernel"] != gemm["kernel"]:
+        return gemm
+    if "tiles" not in gemm:
+        return gemm | shape
+    return gemm | {"tiles": [gemm["tiles"][0] | shape, *gemm["tiles"][1:]]}
+
+
+def applicable(device: cl.Device) -> dict[str, Parameters]:
+    """The stored shapes that are for the kernel which the device uses."""
+    gemm = built_in(kind_of(device))["gemm"]
+    return {letter: shape for letter, shape in read_stored(device).items() if shape["kernel"] == gemm[letter]["kernel"]}
+
+
+def for_device(device: cl.Device) -> Tuning:
+    tuning = built_in(kind_of(device))
+    try:
+        stored = read_stored(device)
+    except SetupError as damage:
+        os.write(2, f"clublas: {damage}. Using the built-in parameters\n".encode(errors="replace"))
+        stored = {}
+    for letter, shape in stored.items():
+        tuning["modular"][letter]["advantage"] = shape.pop("advantage", 100)
+        tuning["gemm"][letter] = with_shape(tuning["gemm"][letter], shape)
+    return tuning

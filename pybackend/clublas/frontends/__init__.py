@@ -1,1 +1,0 @@
-"""Turns a request into operands: device pointers, host arrays, or a caller's buffers."""

@@ -1,0 +1,1 @@
+"""For each family of kernels: the choice of one, and its arguments."""

@@ -1,0 +1,29 @@
+"""Launches the Cholesky kernels. They see only lower triangles, which begin at column `first` of the whole matrix."""
+
+from clublas.integers import ceil_div
+from clublas.launchers.factor_tiles import has_tensor_cores, tile_kernel
+from clublas.view import View
+
+BLOCK_ORDER = 32  # in Z it takes half of the local memory that any GPU has
+WIDEST, GRAIN = 2048, 256  # columns of a panel; wider ones are cut where GEMM's tiles come out whole
+
+
+def widest_panel(a: View) -> int:
+    return WIDEST if has_tensor_cores(a) else BLOCK_ORDER
+
+
+def grain(a: View) -> int:
+    return min(GRAIN, widest_panel(a))
+
+
+def factor_block(a: View, info: View, first: int) -> None:
+    kernel = a.plan.device.kernel("cholesky_block", a.precision, "map", order=BLOCK_ORDER)
+    a.plan.launch(kernel, 1, (a, info), (first, info.precision.size // 4))
+
+
+def factor_panel(a: View, info: View, first: int) -> None:
+    """It needs tensor cores."""
+    kernel, tile = tile_kernel("cholesky_tiles", [a], real_depth=32, by_columns=a.rs == 1)
+    tall, wide = ceil_div(a.rows, tile), ceil_div(a.cols, tile)
+    views = a, info, a.plan.counters(2 + tall)
+    a.plan.launch(kernel, tall * wide - wide * (wide - 1) // 2, views, (first, info.precision.size // 4))

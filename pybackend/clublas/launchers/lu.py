@@ -1,0 +1,128 @@
+"""Launches the kernels of LU. `first` says where on the whole matrix's diagonal a piece of it begins."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from clublas.integers import ceil_div
+from clublas.launchers import vectors
+from clublas.launchers.factor_tiles import has_tensor_cores, tile_kernel
+from clublas.precision import PRECISIONS, record
+from clublas.view import View
+
+THREADS = 256  # the most that every GPU allows
+HELPERS = 64  # work-items of a group that hold no row of a panel
+MOST_GROUPS = 128  # that share a panel
+PATIENCE = 1 << 15  # looks at the roll before a group takes a shared panel alone: about as long as that would take
+ROW_BYTES, WIDEST_PANEL = 512, 64  # of a row that one work-item holds in registers
+CACHED_BYTES = 32 << 20  # of a strip that sm_90's L2 cache holds
+STRIP_PANELS, WIDEST_STRIP = 4, 4096  # the latter keeps a mailbox's rounds within a tag's 16 bits
+LARGEST_SOLVE = 1024  # beyond it, a GEMM between two halves is quicker
+
+
+class Sizes(NamedTuple):
+    threads: int
+    panel: int  # columns, where they stay in global memory
+    swaps: int  # that are composed into one permutation
+
+
+ON_CPU, ON_GPU, ON_SM_90 = Sizes(1, 8, 16), Sizes(THREADS, 16, 1024), Sizes(512, 16, 2048)
+
+
+def _sizes(a: View) -> Sizes:
+    return ON_CPU if a.plan.device.has_cpu_kernels else ON_SM_90 if has_tensor_cores(a) else ON_GPU
+
+
+def _mailbox_words(a: View, width: int, groups: int) -> int:
+    """See kernels/factor/lu_mail.fypp. The rolls come last."""
+    return 4 * MOST_GROUPS + groups * width * a.precision.size + ceil_div(a.cols, 2)
+
+
+def _most_groups(a: View) -> int:
+    """0 where work-groups must not wait for each other."""
+    device = a.plan.device
+    if not device.tuning["solve"][a.precision.letter]["single_pass"]:
+        return 0
+    return min(MOST_GROUPS, device.units, device.memory.workspace // 2 // (8 * ROW_BYTES))
+
+
+def _fits_registers(a: View) -> bool:
+    return a.rows <= _most_groups(a) * (THREADS - HELPERS)
+
+
+def panel_width(a: View) -> int:
+    return min(WIDEST_PANEL, ROW_BYTES // a.precision.size) if _fits_registers(a) else _sizes(a).panel
+
+
+def is_strip(a: View) -> bool:
+    """Whether it is quickest to update all of `a` after each panel."""
+    is_cached = _fits_registers(a) and a.rows * a.cols * a.precision.size <= CACHED_BYTES
+    return a.cols <= (WIDEST_STRIP if is_cached else STRIP_PANELS * panel_width(a))
+
+
+def _words(integers: View | None, like: View) -> View:
+    """Integers of either width, as kernels take them. None gives no rows."""
+    if integers is None:
+        return like.unused._replace(rows=0)
+    step = integers.precision.size // 4
+    return integers._replace(offset=integers.offset * step, rs=step)
+
+
+class Strip(NamedTuple):
+    """Columns that are factored panel by panel."""
+
+    a: View
+    first: int
+    width: int  # of a panel
+    groups: int  # that may share one
+    mailbox: View
+
+    def factor_panel(self, at: int, width: int, pivots: View | None, info: View) -> None:
+        """Factors `width` columns from (at, at) down. The others get their swaps, and those to the right U's rows."""
+        plan, precision, rows = self.a.plan, self.a.precision, self.a.row_range(at, self.a.rows - at)
+        first, swaps = self.first + at, _words(pivots, rows)
+        threads = 1 if plan.device.has_cpu_kernels else THREADS
+        way = {"in_registers": _fits_registers(self.a), "is_shared": self.groups > 0, "most_groups": MOST_GROUPS}
+        kernel = plan.device.kernel("lu_panel", precision, "map", threads=threads, width=self.width, **way)
+        views = rows.col_range(at, width), swaps, _words(info, rows), self.mailbox
+        plan.launch(
+            kernel, max(1, min(self.groups, ceil_div(rows.rows, THREADS - HELPERS))), views, (first, at, PATIENCE)
+        )
+        if others := rows.cols - width:
+            kernel = plan.device.kernel("lu_beside", precision, "map", threads=THREADS, width=self.width)
+            plan.launch(kernel, ceil_div(others, THREADS // min(32, self.width)), (rows, swaps), (first, at, width))
+
+
+@contextmanager
+def strip(a: View, first: int) -> Iterator[Strip]:
+    width, groups = panel_width(a), min(_most_groups(a), ceil_div(a.rows, THREADS - HELPERS))
+    if not groups:
+        yield Strip(a, first, width, 0, a.unused)
+        return
+    with a.plan.workspace(record(8), _mailbox_words(a, width, groups)) as mailbox:
+        vectors.clear(mailbox)
+        yield Strip(a, first, width, groups, mailbox)
+
+
+def swap_rows(a: View, pivots: View | None, first: int = 0, undoes: bool = False) -> None:
+    """Swaps each row i of `a` in turn with the one that pivot i names, or with `undoes` in reverse order."""
+    if pivots is None:
+        return
+    plan, (threads, _, batch) = a.plan, _sizes(a)
+    with plan.workspace(record(8), 2 * pivots.rows) as moves:
+        kernel = plan.device.kernel("lu_moves", PRECISIONS["s"], "map", threads=min(threads, 128), batch=batch)
+        plan.launch(kernel, ceil_div(moves.rows, kernel.threads), (_words(pivots, a), moves), (first, a.rows))
+        kernel = plan.device.kernel("lu_permute", a.precision, "map", threads=threads, batch=batch)
+        plan.launch(kernel, a.cols, (a, moves), (int(undoes),))
+
+
+def largest_solve(a: View) -> int:
+    """The highest order that `solve_lower` takes."""
+    return LARGEST_SOLVE if has_tensor_cores(a) else 0
+
+
+def solve_lower(a: View, b: View) -> None:
+    """Solves L X = B, where L has a unit diagonal and lies below that of `a`. X replaces B."""
+    kernel, tile = tile_kernel("lu_solve", (a, b), real_depth=16)
+    strips = ceil_div(b.cols, tile)
+    a.plan.launch(kernel, strips * ceil_div(b.rows, tile), (b.T, a, a.plan.counters(1 + strips)))

@@ -1,0 +1,128 @@
+"""Chooses QR's blocks, and launches the kernels that factor a panel (kernels/factor/qr_common.fypp)."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from math import isqrt
+from typing import NamedTuple
+
+from clublas.integers import ceil_div, rounded
+from clublas.launchers import vectors
+from clublas.precision import record
+from clublas.view import View
+
+
+class Tile(NamedTuple):
+    """What a work-group of qr_gpu holds."""
+
+    rows: int
+    width: int
+    threads: int
+    at_once: int  # letters that a work-item awaits together
+
+
+CPU_WIDTH = 16
+PORTABLE_TILE = Tile(rows=128, width=16, threads=128, at_once=2)
+SM_90_TILE = Tile(rows=256, width=32, threads=256, at_once=4)
+MOST_TILES_ALONE = 8  # where groups may not wait, a taller panel takes a launch for each column
+PATIENCE = 1 << 16  # looks at the roll: some 30 ms on an H100
+BLOCK, WIDEST_BLOCK = 256, 1024  # columns; a block beyond the first is factored by halves
+BLOCKS_ACROSS = 4  # of what is updated, at the least
+IN_PLACE = 256  # a wider T multiplies in place, as a triangle
+
+
+class Block(NamedTuple):
+    """Columns that are factored together, from their first diagonal element down."""
+
+    v: View
+    tau: View
+    head: View  # the square at their top, as it will be in the end
+    t: View  # T^H, where Q = I - V T V^H
+    mailbox: View  # a roll for each column, and then the letters
+    above: int = 0  # rows of the outermost block that are over these
+
+    def part(self, at: int, width: int) -> "Block":
+        v, head = (x.block(at, at, x.rows - at, width) for x in (self.v, self.head))
+        t = self.t.block(at, at, width, width)
+        return Block(v, self.tau.row_range(at, width), head, t, self.mailbox, self.above + at)
+
+
+def _may_wait(a: View) -> bool:
+    return bool(a.plan.device.tuning["solve"][a.precision.letter]["single_pass"])
+
+
+def _tile(a: View) -> Tile:
+    return SM_90_TILE if _may_wait(a) else PORTABLE_TILE
+
+
+def _room(a: View) -> int:
+    """In elements. The products take as much again."""
+    return a.plan.device.memory.workspace // a.precision.size
+
+
+def _power_of_two(most: int) -> int:
+    return 1 << most.bit_length() - 1
+
+
+def block_width(c: View) -> int:
+    """How many reflectors to apply to `c` at once. Four squares of that order fit the workspace."""
+    wanted = min(max(BLOCK, min(c.rows, c.cols) // BLOCKS_ACROSS), WIDEST_BLOCK)
+    return _power_of_two(min(wanted, isqrt(_room(c) // 4)))
+
+
+def orthogonal_width(q: View) -> int:
+    """The same for forming Q. Blocks as wide as Q is high would double its distance from orthogonal."""
+    return min(block_width(q), _power_of_two(max(4, q.rows // 3)))
+
+
+def part_width(v: View) -> int | None:
+    """Of the parts of a block, unless it is a panel."""
+    panel = CPU_WIDTH if v.plan.device.has_cpu_kernels else _tile(v).width
+    return _power_of_two(v.cols - 1) if v.cols > BLOCK else panel if v.cols > panel else None
+
+
+def strip_width(t: View, c: View) -> int:
+    """How many of the columns of `c` have room for their products with V and T, beside two squares."""
+    most = (_room(t) // t.rows - 2 * t.rows) // (1 if t.rows > IN_PLACE else 2)
+    grain = min(BLOCK, t.rows)
+    return ceil_div(c.cols, ceil_div(c.cols, most // grain * grain) * grain) * grain
+
+
+def _letter_words(v: View) -> int:
+    """In the mailbox, for each sender."""
+    return 2 * _tile(v).width * v.precision.size // 4
+
+
+def _groups(v: View) -> int:
+    device, tiles = v.plan.device, ceil_div(v.rows, _tile(v).rows)
+    if device.has_cpu_kernels or tiles <= (1 if _may_wait(v) else MOST_TILES_ALONE):
+        return 1
+    return max(1, min(tiles + 1, device.units, device.memory.workspace // 8 // (8 * _letter_words(v)) - 1))
+
+
+@contextmanager
+def block(v: View, tau: View) -> Iterator[Block]:
+    plan, precision, width, groups = v.plan, v.precision, v.cols, _groups(v)
+    rolls = rounded(width, 32)  # words, so that the letters begin a cache line
+    with (
+        plan.workspace(precision, width, width) as head,
+        plan.workspace(precision, width, width) as t,
+        plan.workspace(record(8), rolls + (groups + 1) * _letter_words(v) if groups > 1 else 0) as mailbox,
+    ):
+        vectors.clear(t._replace(rows=width * width))
+        if groups > 1:
+            vectors.clear(mailbox)
+        yield Block(v, tau, head, t, mailbox._replace(offset=rolls))
+
+
+def factor_panel(panel: Block) -> None:
+    v, tau, head, t, mailbox, above = panel
+    plan, device = v.plan, v.plan.device
+    if device.has_cpu_kernels:
+        plan.launch(device.kernel("qr_cpu", v.precision, "map"), 1, (v, head, t, tau), (above,))
+        return
+    kernel, groups = device.kernel("qr_gpu", v.precision, "map", **_tile(v)._asdict()), _groups(v)
+    views = v, head, t, tau, mailbox, mailbox._replace(offset=above)
+    steps = [(0, v.cols)] if _may_wait(v) or groups == 1 else [(j, j) for j in range(v.cols + 1)]
+    headroom = v.rows.bit_length() // 2 + 2
+    for first, last in steps:
+        plan.launch(kernel, groups, views, (above, first, last, PATIENCE, headroom))

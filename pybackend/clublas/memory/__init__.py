@@ -1,0 +1,1 @@
+"""Allocations, workspace and pinned memory."""

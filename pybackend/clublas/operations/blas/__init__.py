@@ -1,0 +1,1 @@
+"""The BLAS and its extensions."""

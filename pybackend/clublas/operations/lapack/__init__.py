@@ -1,0 +1,1 @@
+"""Factorisations, and solving with them."""

@@ -1,0 +1,94 @@
+"""P A = L U with partial pivoting, in LAPACK's storage. Pivots count from 1, and with None no rows are swapped."""
+
+from clublas.integers import rounded
+from clublas.launchers import lu as panels
+from clublas.launchers.blocking import spans
+from clublas.launchers.lu import swap_rows
+from clublas.operations.blas.level3 import gemm, trsm
+from clublas.view import UNIT, View, fixed_shape
+
+DEEP_UPDATE, PARTS = 2048, 4  # a wide matrix is cut after a quarter of it, in multiples of so many columns
+
+
+def _lower(a: View) -> View:
+    return a._replace(ku=0).with_flags(UNIT)
+
+
+def _upper(a: View) -> View:
+    return a._replace(kl=0)
+
+
+def _part(pivots: View | None, start: int, count: int) -> View | None:
+    return None if pivots is None else pivots.row_range(start, count)
+
+
+def _subtract(a: View, start: int, end: int) -> None:
+    """Takes what columns `start` to `end` of L and those rows of U contribute from the block beyond them."""
+    rows, cols, depth = a.rows - end, a.cols - end, end - start
+    if rows and cols:
+        gemm(-1, a.block(end, start, rows, depth), a.block(start, end, depth, cols), 1, a.block(end, end, rows, cols))
+
+
+def _solve_lower(a: View, b: View) -> None:
+    """Solves L X = B. X replaces B."""
+    n, largest = a.rows, panels.largest_solve(a)
+    if not largest:
+        trsm(True, 1, _lower(a), b)
+    elif n <= largest:
+        panels.solve_lower(a, b)
+    else:
+        k = rounded(n // 2, largest // 2)
+        first, second = b.row_range(0, k), b.row_range(k, n - k)
+        _solve_lower(a.block(0, 0, k, k), first)
+        gemm(-1, a.block(k, 0, n - k, k), first, 1, second)
+        _solve_lower(a.block(k, k, n - k, n - k), second)
+
+
+def _depth(n: int, panel: int) -> int:
+    """Where to cut n columns. A deeper update is quicker, but leaves more of the work to the triangular solve."""
+    return min(rounded(n // 2, panel), rounded(n // PARTS, DEEP_UPDATE))
+
+
+def _factor(a: View, pivots: View | None, info: View, first: int) -> None:
+    """`a` begins at element `first` of the whole matrix's diagonal."""
+    m, n = a.rows, a.cols
+    if n <= m and panels.is_strip(a):
+        with panels.strip(a, first) as strip:
+            for start, width in spans(n, strip.width):
+                strip.factor_panel(start, width, _part(pivots, start, width), info)
+                _subtract(a, start, start + width)
+        return
+    k = m if n > m else _depth(n, panels.panel_width(a))
+    _factor(a.col_range(0, k), _part(pivots, 0, k), info, first)
+    swap_rows(a.col_range(k, n - k), _part(pivots, 0, k), first)
+    _solve_lower(a.block(0, 0, k, k), a.block(0, k, k, n - k))
+    if k < m:
+        _subtract(a, 0, k)
+        _factor(a.block(k, k, m - k, n - k), _part(pivots, k, n - k), info, first + k)
+        swap_rows(a.block(k, 0, m - k, k), _part(pivots, k, n - k), first + k)
+
+
+def getrf(a: View, pivots: View | None, info: View) -> None:
+    """INFO is the place of the first pivot that is zero, or 0."""
+    _factor(fixed_shape(a), pivots, info, 0)
+
+
+def getrs(trans: str, a: View, pivots: View | None, b: View) -> None:
+    """Solves op(A) X = B from getrf's factors. X replaces B."""
+    a, b = fixed_shape(a), fixed_shape(b)
+    pivots, lower, upper = _part(pivots, 0, a.rows), _lower(a), _upper(a)
+    if trans == "N":
+        swap_rows(b, pivots)
+        trsm(True, 1, lower, b)
+        trsm(True, 1, upper, b)
+    else:
+        for factor in upper, lower:
+            trsm(True, 1, factor.T if trans == "T" else factor.adjoint, b)
+        swap_rows(b, pivots, undoes=True)
+
+
+def gesv(a: View, pivots: View | None, b: View, info: View) -> None:
+    """After a positive INFO, B holds nothing of use."""
+    getrf(a, pivots, info)
+    if b.cols:
+        getrs("N", a, pivots, b)

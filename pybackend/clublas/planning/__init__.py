@@ -1,1 +1,0 @@
-"""Chooses kernels and grids, and records a call as a plan."""

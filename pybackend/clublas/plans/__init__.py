@@ -1,0 +1,1 @@
+"""Symbols, tracing and encoding."""

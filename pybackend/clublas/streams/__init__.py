@@ -1,0 +1,1 @@
+"""Queues with their workspace, and the order between them."""

@@ -1,0 +1,92 @@
+"""The devices that a program may use, numbered as CUDA numbers them, and their streams by key."""
+
+from ctypes import c_int64
+from itertools import count
+
+import pyopencl as cl
+
+from clublas.device.device import Device
+from clublas.errors import CudaError, refusal
+from clublas.streams.handle import Handle, legacy
+from clublas.streams.opening import listed, open_device
+from clublas.streams.stream import Stream
+from clublas.streams.waiting import wait
+
+keys = count(0x1000, 16)  # of streams and events; CUDA gives the smallest numbers meanings of their own
+_handles = {0: legacy}
+non_blocking = c_int64()  # how many streams take no turns with their default one; plans read it
+
+
+def device_count() -> int:
+    return len(listed()[0])
+
+
+def chosen_number() -> int:
+    return listed()[1]
+
+
+def peer(number: int) -> cl.Device:
+    if not 0 <= number < device_count():
+        raise refusal(CudaError.INVALID_DEVICE, f"there is no device {number}; the last is {device_count() - 1}")
+    return listed()[0][number]
+
+
+def handle_of(key: int) -> Handle:
+    if key not in _handles:
+        raise refusal(CudaError.INVALID_RESOURCE_HANDLE, f"the stream ({key:#x}) was destroyed, or is none")
+    return _handles[key]
+
+
+def streams(device: Device | None = None) -> list[Stream]:
+    """Those that are open, on one device or on all."""
+    return [it for handle in _handles.values() if (it := handle.started) and device in (None, it.device)]
+
+
+def _keep(stream: Stream) -> Stream:
+    _handles[stream.key] = Handle(stream)
+    return stream
+
+
+def default_stream(number: int) -> Stream:
+    """Opens the device if need be."""
+    peer(number)
+    if number == chosen_number():
+        return legacy.stream
+    known = (stream.leader for stream in streams() if stream.device.number == number)
+    return next(known, None) or _keep(open_device(number, next(keys)))
+
+
+def owner_of(address: int) -> Stream | None:
+    """The default stream of the device that has an allocation there."""
+    return next(
+        (stream for stream in streams() if stream.leader is stream and stream.device.addresses.find(address)), None
+    )
+
+
+def create_stream(leader: Stream, takes_turns: bool) -> Stream:
+    stream = Stream(leader.device, key=next(keys), leader=leader)
+    stream.shared.takes_turns = takes_turns
+    stream.follow(leader.mark())  # the leader may still be using memory that is in the pool
+    stream.open()
+    non_blocking.value += not takes_turns
+    return _keep(stream)
+
+
+def destroy_stream(stream: Stream) -> None:
+    """Waits, since its queued commands may be reading its pinned memory."""
+    try:
+        finish([stream])
+    finally:
+        stream.close()
+        if _handles.pop(stream.key, None):
+            non_blocking.value -= not stream.shared.takes_turns
+
+
+def awaited_with(stream: Stream) -> list[Stream]:
+    """To wait for a default stream is to wait for those that take turns with it too."""
+    return [it for it in streams(stream.device) if it is stream or (it.leader is stream and it.shared.takes_turns)]
+
+
+def finish(these: list[Stream]) -> None:
+    for event in [stream.mark() for stream in these]:
+        wait(event)
