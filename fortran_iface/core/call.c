@@ -6,7 +6,6 @@
 #include "python.h"
 #include "replay.h"
 #include "report.h"
-#include "services.h"
 #include "settings.h"
 #include "stream.h"
 #include "thread.h"
@@ -25,10 +24,7 @@ static int start_python(struct reply *reply) {
   begin_compiling();
   const int status = python_start(reply);
   end_compiling();
-  if (status) return status;
-  struct call attach = attachment();
-  python_serve(&attach); /* if Python declines, it serves every call itself */
-  return SUCCESS;
+  return status;
 }
 
 static void ask_python(struct call *call) {
@@ -37,6 +33,7 @@ static void ask_python(struct call *call) {
   fesetenv(FE_DFL_ENV);
   lock();
   flush_all();
+  if (settings()->profile && !(call->request.options & EXITING)) profile_count_miss();
   if (compiler_is_gone()) call->request.options |= COMPILER_GONE;
   if (__lsan_disable) __lsan_disable();
   if (python_is_started() || !start_python(&call->reply)) python_serve(call);
@@ -54,9 +51,9 @@ static void explain(struct call *call) {
   call->reply = failed.reply;
 }
 
-enum stage { ASK, EXPLAIN, DONE };
+enum step { ASK, EXPLAIN, DONE };
 
-static enum stage try_replay(struct call *call) {
+static enum step try_replay(struct call *call) {
   if (call->request.options & EXITING || !replay(call)) return ASK;
   return call->reply.opencl_status ? EXPLAIN : DONE;
 }
@@ -64,8 +61,8 @@ static enum stage try_replay(struct call *call) {
 static void serve(struct call *call) {
   const int was_inside = inside;
   inside = 1;
-  const enum stage stage = call->reply.opencl_status ? EXPLAIN : try_replay(call);
-  if (stage != DONE) (stage == ASK ? ask_python : explain)(call);
+  const enum step step = call->reply.opencl_status ? EXPLAIN : try_replay(call);
+  if (step != DONE) (step == ASK ? ask_python : explain)(call);
   inside = was_inside;
 }
 

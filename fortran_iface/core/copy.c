@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { PIECE_BYTES = 64 << 10, FEWEST_PIECES = 4 };
+enum { PIECE_BYTES = 64 << 10, FEWEST_PIECES = 4, TRANSPOSED_ROWS = 16 };
 enum { LINGER_NANOSECONDS = 300000 }; /* copies come in bursts, and waking a thread takes as long as several pieces */
 
 /* `job` and `piece_count` hold still while any piece is unfinished. */
@@ -19,13 +19,22 @@ static _Atomic word unclaimed, unfinished;
 static _Atomic int copiers = 1, sleepers, jobs;
 static pthread_mutex_t busy = PTHREAD_MUTEX_INITIALIZER;
 
-static void copy_part(const struct copy *copy, word top, word bottom, word left, word right) {
+static void *cell(word start, word step, word pitch, word i, word j) { return (void *)(start + i * step + j * pitch); }
+
+static void copy_columns(const struct copy *it, word top, word bottom, word left, word right) {
+  const word run = it->to_step == it->size && it->source_step == it->size ? bottom - top : 1;
   for (word j = left; j < right; j++) {
-    const word first = j - copy->ku > top ? j - copy->ku : top, end = copy->kl < bottom - j ? j + copy->kl + 1 : bottom;
-    if (first < end)
-      memcpy((void *)(copy->to + j * copy->to_pitch + first * copy->size),
-             (const void *)(copy->from + j * copy->from_pitch + first * copy->size), (end - first) * copy->size);
+    const word first = j - it->ku > top ? j - it->ku : top, end = it->kl < bottom - j ? j + it->kl + 1 : bottom;
+    for (word i = first; i < end; i += run)
+      memcpy(cell(it->to, it->to_step, it->to_pitch, i, j), cell(it->source, it->source_step, it->source_pitch, i, j),
+             (run > 1 ? end - i : 1) * it->size);
   }
+}
+
+/* A copy that transposes goes by a few rows at a time, whose lines stay in the cache. */
+static void copy_part(const struct copy *it, word top, word bottom, word left, word right) {
+  const word height = it->to_step == it->source_step ? bottom - top : TRANSPOSED_ROWS;
+  for (; top < bottom; top += height) copy_columns(it, top, top + height < bottom ? top + height : bottom, left, right);
 }
 
 static void copy_pieces(void) {
@@ -58,6 +67,7 @@ void start_copiers(word count) {
 }
 
 void copy_cells(const struct copy *copy) {
+  if (copy->unless && *(const int32_t *)copy->unless) return;
   const word pieces = copy->rows * copy->cols * copy->size / PIECE_BYTES;
   if (pieces < FEWEST_PIECES || copiers == 1 || pthread_mutex_trylock(&busy)) {
     copy_part(copy, 0, copy->rows, 0, copy->cols);

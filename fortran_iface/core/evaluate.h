@@ -1,21 +1,11 @@
 #pragma once
+#include "store.h"
 #include "stream.h"
-#include "call.h"
 
-enum verdict {
-  MATCHED,
-  NO_PLAN,    /* for this path */
-  FOR_PYTHON, /* which will refuse the call, find what it lacks, or run it without a plan */
-  BLOCK_FULL, /* `block` will do once the queue has drained */
-};
+/* Runs a plan's instructions on `words`, from *index on. NO_PLAN leaves *index at the guard that failed. */
+enum verdict evaluate(const struct plan *plan, size_t *index, const word *words, word *registers, struct shared *shared,
+                      struct expansion *expansion);
 
-/* A plan's commands for one call. They owe nothing to the plan, which may be dropped while the call waits. */
-struct match {
-  word *commands; /* from malloc */
-  size_t word_count;
-  struct block *block;
-  word pinned_size;
-};
-
-/* The caller holds the lock. */
-enum verdict match_plan(const struct stream *stream, const struct call *call, struct match *match);
+/* Negative if the event has failed, or the driver will not say. */
+word event_status(word event);
+word event_time(word event);

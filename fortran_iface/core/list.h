@@ -3,7 +3,7 @@
 
 /* Tiny calls that wait to go in one launch. */
 struct list {
-  word kernel, group, capacity, groups;
+  word kernel, capacity, groups;
   int is_one_group, needs_many_groups;
   size_t used, buffer_count, access_count;
   word buffers[LIST_BUFFERS];

@@ -1,5 +1,5 @@
-/* The few OpenCL functions that replay needs. Python supplies their addresses in this order (core/library.py),
-   so the core needs no OpenCL header or library. Objects are 64-bit words. */
+/* The few OpenCL functions that plans need. Python finds them, so the core needs no OpenCL header or library.
+   Objects are 64-bit words. */
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
@@ -23,9 +23,17 @@ struct opencl {
   int (*wait)(uint32_t count, const word *events);
   int (*retain_event)(word event), (*release_event)(word event);
   int (*event_info)(word event, uint32_t what, size_t size, void *value, size_t *written);
+  int (*event_profile)(word event, uint32_t what, size_t size, void *value, size_t *written);
   int (*memory_info)(word buffer, uint32_t what, size_t size, void *value, size_t *written);
 };
+#define OPENCL_NAMES                                                                                                  \
+  "clSetKernelArg", "clEnqueueNDRangeKernel", "clEnqueueWriteBuffer", "clEnqueueReadBuffer",                          \
+      "clEnqueueWriteBufferRect", "clEnqueueReadBufferRect", "clEnqueueMarkerWithWaitList",                           \
+      "clEnqueueBarrierWithWaitList", "clFlush", "clWaitForEvents", "clRetainEvent", "clReleaseEvent",                \
+      "clGetEventInfo", "clGetEventProfilingInfo", "clGetMemObjectInfo"
+
+extern struct opencl cl;
 
 enum { CL_OUT_OF_RESOURCES = -5, CL_OUT_OF_HOST_MEMORY = -6 };
 enum { CL_MEM_OBJECT_BUFFER = 0x10F0, CL_MEM_TYPE = 0x1100, CL_MEM_SIZE = 0x1102, CL_MEM_CONTEXT = 0x1106 };
-enum { CL_EVENT_CONTEXT = 0x11D4 };
+enum { CL_EVENT_COMMAND_EXECUTION_STATUS = 0x11D3, CL_EVENT_CONTEXT = 0x11D4, CL_PROFILING_COMMAND_END = 0x1283 };

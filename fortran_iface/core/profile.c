@@ -17,6 +17,7 @@ struct row {
 
 static struct row rows[512];
 static size_t row_count;
+static _Atomic long long misses;
 static double modular_flops, refused_flops;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -42,6 +43,8 @@ void profile_count(const struct call *call, int on_device, double seconds) {
   pthread_mutex_unlock(&lock);
 }
 
+void profile_count_miss(void) { misses++; }
+
 void profile_modular(double admitted, double refused) {
   pthread_mutex_lock(&lock);
   modular_flops += admitted, refused_flops += refused;
@@ -63,6 +66,12 @@ static void print_ways(void) {
                    1e-9 * modular_flops, 1e-9 * refused_flops, rest > 0 ? 1e-9 * rest : 0);
 }
 
+static void print_misses(void) {
+  long long calls = 0;
+  for (const struct row *row = rows; row < rows + row_count; row++) calls += row->calls;
+  clublas_core_say("%lld of %lld calls reached Python", (long long)misses, calls);
+}
+
 static void print_table(void) {
   if (!row_count) return;
   fenv_t environment;
@@ -79,6 +88,7 @@ static void print_table(void) {
                      row->seconds, row->bytes, rate);
   }
   if (modular_flops || refused_flops) print_ways();
+  print_misses();
   pthread_mutex_unlock(&lock);
   fesetenv(&environment);
 }
@@ -86,7 +96,7 @@ static void print_table(void) {
 static void start_afresh(void) {
   lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
   memset(rows, 0, row_count * sizeof *rows);
-  row_count = 0;
+  row_count = misses = 0;
   modular_flops = refused_flops = 0;
 }
 

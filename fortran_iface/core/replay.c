@@ -1,8 +1,8 @@
 /* A call without Python: find its stream, match a plan, execute it. */
 #include "replay.h"
 
-#include "evaluate.h"
 #include "execute.h"
+#include "expand.h"
 #include "lock.h"
 
 #include <stdlib.h>
@@ -14,9 +14,10 @@ static const struct queueing *queueing_of(const struct call *call) {
 }
 
 static int events_are_sound(const struct queueing *queueing, word context) {
+  const word *awaited = (const word *)queueing->awaited;
   for (word i = 0, theirs; i < queueing->awaited_count; i++)
-    if (!queueing->awaited || !queueing->awaited[i] ||
-        cl.event_info(queueing->awaited[i], CL_EVENT_CONTEXT, sizeof theirs, &theirs, NULL) || theirs != context)
+    if (!awaited || !awaited[i] || cl.event_info(awaited[i], CL_EVENT_CONTEXT, sizeof theirs, &theirs, NULL) ||
+        theirs != context)
       return 0;
   return 1;
 }
@@ -25,43 +26,40 @@ static struct stream *stream_of(const struct call *call) {
   const struct request *request = &call->request;
   if (request->arrays != OPENCL_BUFFERS) return find_stream(stream_key(request));
   const struct queueing *queueing = queueing_of(call);
-  if (!queueing || !queueing->queue_count || !queueing->queues || !queueing->queues[0]) return NULL;
-  struct stream *stream = find_stream(queueing->queues[0]);
+  if (!queueing || !queueing->queue_count || !queueing->queues || !*(const word *)queueing->queues) return NULL;
+  struct stream *stream = find_stream(*(const word *)queueing->queues);
   return stream && events_are_sound(queueing, stream->shared->context) ? stream : NULL;
 }
 
-/* With `size` bytes of `block` to itself, if it has one. */
-static void run(struct call *call, struct execution *execution, const word *commands, size_t word_count,
-                struct block *block, word size) {
-  if (block) {
-    if (size) *(word *)(block->address + block->used) = 0;
-    block->is_taken = 1, block->used += size;
-  }
-  call->reply.opencl_status = execute(execution, commands, word_count, &call->reply);
-  if (call->reply.opencl_status) call->reply.argument = execution->at;
-  if (!block) return;
-  if (execution->has_waited && !call->reply.opencl_status) block->used = 0;
-  __atomic_store_n(&block->is_taken, 0, __ATOMIC_RELEASE);
+void drain(struct stream *stream, word block, struct reply *reply) {
+  const word wait[] = {WAIT, 3, 0};
+  execute(stream, &(struct expansion){(word)wait, 3, .block = block}, NULL, 0, reply);
+}
+
+static enum verdict expand_request(const struct stream *stream, const struct call *call, struct expansion *expansion) {
+  if (stream->shared->fault) return FOR_PYTHON;
+  const struct key key = key_of(stream->shared->leader, &call->request, call->word_count);
+  const enum verdict verdict = expand(stream, first_plan(&key), (const word *)call->request.words, expansion);
+  const int is_for_python = verdict == MATCHED ? expansion->has_first_launch : verdict == NO_PLAN && expansion->function;
+  return is_for_python ? FOR_PYTHON : verdict;
 }
 
 int replay(struct call *call) {
-  for (;;) {
+  struct expansion expansion;
+  expansion.commands = expansion.capacity = 0;
+  enum verdict verdict;
+  do {
     lock();
     struct stream *stream = stream_of(call);
-    struct match match = {0};
-    const enum verdict verdict = stream && !stream->shared->fault ? match_plan(stream, call, &match) : FOR_PYTHON;
-    struct execution execution = {stream, queueing_of(call), call->request.options & MUST_FINISH};
-    if (verdict == MATCHED) {
-      run(call, &execution, match.commands, match.word_count, match.block, match.pinned_size);
-      free(match.commands);
-      return 1;
-    }
-    if (verdict != BLOCK_FULL) {
+    verdict = stream ? expand_request(stream, call, &expansion) : NO_PLAN;
+    if (verdict == MATCHED)
+      execute(stream, &expansion, queueing_of(call), call->request.options & MUST_FINISH, &call->reply);
+    else if (verdict == BLOCK_FULL)
+      drain(stream, expansion.block, &call->reply);
+    else
       unlock();
-      if (verdict == NO_PLAN) call->request.options |= PLAN_WANTED;
-      return 0;
-    }
-    run(call, &execution, (const word[]){WAIT, 3, 0}, 3, match.block, 0);
-    if (call->reply.opencl_status) return 1;
-  }
+  } while (verdict == BLOCK_FULL && !call->reply.opencl_status);
+  free((void *)expansion.commands);
+  if (verdict == NO_PLAN) call->request.options |= PLAN_WANTED;
+  return verdict == MATCHED || verdict == BLOCK_FULL;
 }

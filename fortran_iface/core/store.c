@@ -6,12 +6,6 @@
 
 enum { MOST_BYTES = 16 << 20, MOST_PLANS = 16384, BUCKETS = 1024 };
 
-struct key {
-  const void *owner;
-  int32_t protocol, arrays, layout, word_count;
-  char routine[32];
-};
-
 struct kind {
   struct key key;
   struct plan *root;
@@ -22,8 +16,8 @@ static struct kind *buckets[BUCKETS];
 static struct plan *all[MOST_PLANS];
 static size_t plan_count, bytes;
 
-static struct key key_of(const void *owner, const struct request *request, size_t word_count) {
-  struct key key = {owner, request->protocol, request->arrays, request->layout, word_count};
+struct key key_of(word owner, const struct request *request, size_t word_count) {
+  struct key key = {owner, 0, request->arrays, request->layout, word_count};
   memcpy(key.routine, request->routine, sizeof key.routine);
   return key;
 }
@@ -32,15 +26,14 @@ static struct key key_of(const void *owner, const struct request *request, size_
 static struct kind **find(const struct key *key) {
   uint64_t hash;
   memcpy(&hash, key->routine, sizeof hash);
-  hash = (hash + (uintptr_t)key->owner + key->arrays) * UINT64_C(0x9E3779B97F4A7C15);
+  hash = (hash + key->owner + key->function + key->arrays) * UINT64_C(0x9E3779B97F4A7C15);
   struct kind **link = &buckets[(hash >> 40) % BUCKETS];
   while (*link && memcmp(&(*link)->key, key, sizeof *key)) link = &(*link)->next;
   return link;
 }
 
-const struct plan *first_plan(const void *owner, const struct request *request, size_t word_count) {
-  const struct key key = key_of(owner, request, word_count);
-  const struct kind *kind = *find(&key);
+const struct plan *first_plan(const struct key *key) {
+  const struct kind *kind = *find(key);
   return kind ? kind->root : NULL;
 }
 
@@ -63,7 +56,7 @@ static void remove_a_leaf_below(struct plan *plan) {
   free(plan);
 }
 
-void forget_plans(const void *owner) {
+void forget_plans(word owner) {
   for (size_t i = plan_count; i--;)
     while (i < plan_count && all[i]->kind->key.owner == owner) remove_a_leaf_below(all[i]);
 }
@@ -106,17 +99,19 @@ static int plant(struct plan *plan, const struct key *key) {
   return plan->kind != NULL;
 }
 
-void store_plan(const void *owner, const struct request *request, size_t word_count, const word *words, size_t size) {
+struct plan *new_plan(const word *words, size_t size) {
   const size_t start = offsetof(struct plan, instruction_count);
-  make_room(start + size);
   struct plan *plan = calloc(1, start + size);
-  if (!plan) return;
-  memcpy((char *)plan + start, words, size);
-  const struct key key = key_of(owner, request, word_count);
-  if (plant(plan, &key)) {
-    all[plan->place = plan_count++] = plan;
-    bytes += start + size;
-  } else {
-    free(plan);
-  }
+  if (plan) memcpy((char *)plan + start, words, size);
+  return plan;
+}
+
+int store_plan(const struct key *key, const word *words, size_t size) {
+  struct plan *plan = new_plan(words, size);
+  if (!plan) return 0;
+  make_room(size_of(plan));
+  if (!plant(plan, key)) return free(plan), 0;
+  all[plan->place = plan_count++] = plan;
+  bytes += size_of(plan);
+  return 1;
 }

@@ -2,7 +2,7 @@
 #include "call.h"
 #include "plan.h"
 
-/* The plans for one kind of request form a tree. A child has its parent's instructions up to `fork`, a guard. */
+/* The plans for one kind of request, or for one function, form a tree. A child has its parent's instructions up to `fork`, a guard. */
 struct plan {
   struct plan *parent, *children, *sibling;
   struct kind *kind;
@@ -19,7 +19,20 @@ static inline const struct patch *patches_of(const struct plan *plan) {
   return (const struct patch *)(commands_of(plan) + plan->word_count);
 }
 
-/* `owner` is a stream's owner_of_plans. The caller holds the lock. */
-const struct plan *first_plan(const void *owner, const struct request *request, size_t word_count);
-void store_plan(const void *owner, const struct request *request, size_t word_count, const word *words, size_t size);
-void forget_plans(const void *owner);
+/* `owner` is a stream's leader. A function's key has nothing more. */
+struct key {
+  word owner, function;
+  int32_t arrays, layout;
+  word word_count;
+  char routine[32];
+};
+
+struct key key_of(word owner, const struct request *request, size_t word_count);
+
+/* From malloc, and in no tree. */
+struct plan *new_plan(const word *words, size_t size);
+
+/* The caller of these holds the lock. */
+const struct plan *first_plan(const struct key *key);
+int store_plan(const struct key *key, const word *words, size_t size); /* whether it was new */
+void forget_plans(word owner);

@@ -6,6 +6,7 @@
 
 #include <semaphore.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 
 enum { TICK_NANOSECONDS = 70000, IDLE_TICKS = 30 }; /* waking the timer costs as much as a launch, so it lingers */
@@ -20,7 +21,7 @@ static _Atomic unsigned period; /* odd while something waits to be flushed */
 
 struct stream *find_stream(word key) {
   struct stream *stream = streams;
-  while (stream && stream->key != key) stream = stream->next;
+  while (stream && (stream->shared->key != key || !stream->shared->is_listed)) stream = stream->next;
   return stream;
 }
 
@@ -29,59 +30,110 @@ uint64_t *clublas_core_default_stream(void) {
   return &key;
 }
 
-int launch(word queue, word kernel, size_t work_items, size_t group, const word *buffers, size_t buffer_count,
-           const word *words, size_t word_count, EVENTS) {
-  int status = cl.set_argument(kernel, buffer_count, word_count * sizeof *words, words);
-  for (size_t i = 0; i < buffer_count && !status; i++) status = cl.set_argument(kernel, i, sizeof *buffers, buffers + i);
-  return status ? status : cl.launch(queue, kernel, 1, NULL, &work_items, &group, awaited_count, awaited, event);
+int launch(struct stream *stream, word address, word groups, const word *buffers, size_t buffer_count, const word *words,
+           size_t word_count, EVENTS) {
+  struct kernel *kernel = (struct kernel *)address;
+  const size_t group = kernel->threads, work_items = groups * group;
+  int status = cl.set_argument(kernel->handle, buffer_count, word_count * sizeof *words, words);
+  for (size_t i = 0; i < buffer_count && !status; i++)
+    status = cl.set_argument(kernel->handle, i, sizeof *buffers, buffers + i);
+  if (status) return status;
+  status = cl.launch(stream->shared->queues[0], kernel->handle, 1, NULL, &work_items, &group, awaited_count, awaited, event);
+  if (!status) kernel->launched |= grid_class(stream->shared, kernel, groups);
+  return status;
 }
 
 /* Calls that have returned are lost if this fails, so the fault stays until one reports it. */
 int send_list(struct stream *stream) {
   struct list *list = &stream->list;
   if (!list->used) return 0;
-  const int status = launch(stream->shared->queues[0], list->kernel, list->groups * list->group, list->group,
-                            list->buffers, LIST_BUFFERS, &list->argument.count, 1 + list->capacity, 0, NULL, NULL);
+  const int status = launch(stream, list->kernel, list->groups, list->buffers, LIST_BUFFERS, &list->argument.count,
+                            1 + list->capacity, 0, NULL, NULL);
   list_clear(list);
   stream->launches++;
   if (status) stream->shared->fault = status;
   return status;
 }
 
-/* `end` is a marker in `other`, which is made if there is none. */
-static int follow_end(word queue, word other, word *end) {
-  int status = *end ? 0 : cl.marker(other, 0, NULL, end);
-  if (!status) status = cl.flush(other);
-  return status ? status : cl.barrier(queue, 1, end, NULL);
+int defer(struct stream *stream, const word *command) {
+  const word length = command[1], before = stream->deferred_words;
+  for (const word *other = stream->deferred; other < stream->deferred + before; other += other[1])
+    if (other[1] == length && !memcmp(other, command, length * sizeof *command)) return 0;
+  word *more = realloc(stream->deferred, (before + length) * sizeof *more);
+  if (!more) return CL_OUT_OF_HOST_MEMORY;
+  memcpy(more + before, command, length * sizeof *command);
+  stream->deferred = more, stream->deferred_words += length;
+  return 0;
 }
 
-static void forget(word *event) {
-  if (*event) cl.release_event(*event);
-  *event = 0;
-}
-
-int follow(word queue, word other) {
-  word end = 0;
-  const int status = follow_end(queue, other, &end);
-  forget(&end);
+int settle(struct stream *stream) {
+  int status = send_list(stream);
+  const word *command = stream->deferred, *const last = command + stream->deferred_words;
+  for (; command < last && !status; command += command[1], stream->launches++) {
+    const struct defer *it = (const void *)(command + 2);
+    const word *words = it->rest + it->buffer_count;
+    status = launch(stream, it->kernel, it->groups, it->rest, it->buffer_count, words, command + command[1] - words, 0,
+                    NULL, NULL);
+  }
+  stream->deferred_words = 0;
+  if (status) stream->shared->fault = status;
   return status;
 }
 
-/* Followers share one marker. On NVIDIA's driver a second would also wait for what the first follower has queued. */
-static int catch_up(struct stream *stream, struct stream *other) {
-  if (__atomic_load_n(&other->shared->finished, __ATOMIC_RELAXED) == other->shared->turns) return 0;
-  const int status = send_list(other);
-  return status ? status : follow_end(stream->shared->queues[0], other->shared->queues[0], &other->end);
+/* All who follow share one marker. On NVIDIA's driver a second would also wait for what the first follower has queued. */
+int mark_end(struct stream *stream) {
+  struct shared *shared = stream->shared;
+  if (shared->end) return 0;
+  int status = settle(stream);
+  if (!status) status = cl.marker(shared->queues[0], 0, NULL, &shared->end);
+  return status ? status : flush(stream);
+}
+
+static word finished(const struct shared *shared) { return __atomic_load_n(&shared->finished, __ATOMIC_RELAXED); }
+
+int is_known_idle(const struct shared *shared) {
+  return finished(shared) == shared->turns ||
+         (shared->followed && finished((const struct shared *)shared->leader) >= shared->followed);
 }
 
 static int takes_turns_with(const struct stream *stream, const struct stream *leader) {
-  return stream->shared->takes_turns && stream->shared->leader == leader->shared;
+  return stream->shared->takes_turns && stream->shared->leader == (word)leader->shared;
+}
+
+static int reaches(const struct stream *stream, enum reach reach, const struct stream *other) {
+  if (reach == WHOLE_DEVICE) return other->shared->leader == stream->shared->leader;
+  return other == stream || takes_turns_with(other, stream);
+}
+
+int finish_streams(struct stream *stream, enum reach reach) {
+  size_t most = 0, count = 0;
+  for (const struct stream *other = streams; other; other = other->next) most++;
+  word ends[most];
+  int status = 0;
+  for (struct stream *other = streams; other && !status; other = other->next)
+    if (reaches(stream, reach, other) && !is_known_idle(other->shared) && !(status = mark_end(other)))
+      cl.retain_event(ends[count++] = other->shared->end);
+  if (count) unlock();
+  for (size_t i = 0; i < count && !status; i++) status = cl.wait(1, ends + i);
+  lock();
+  for (size_t i = 0; i < count; i++) { /* streams may have gone, or gone on */
+    for (struct stream *other = streams; other && !status; other = other->next)
+      if (other->shared->end == ends[i]) __atomic_store_n(&other->shared->finished, other->shared->turns, __ATOMIC_RELAXED);
+    cl.release_event(ends[i]);
+  }
+  return status ? status : complaint_of(stream->shared);
+}
+
+static int catch_up(struct stream *stream, struct stream *other) {
+  if (finished(other->shared) == other->shared->turns) return 0;
+  const int status = mark_end(other);
+  return status ? status : cl.barrier(stream->shared->queues[0], 1, &other->shared->end, NULL);
 }
 
 int take_turn(struct stream *stream) {
   int status = 0;
   stream->shared->turns++;
-  forget(&stream->end);
+  forget(&stream->shared->end);
   for (struct stream *other = streams; other && !status; other = other->next)
     if (takes_turns_with(other, stream)) {
       if (!other->shared->followed && !(status = catch_up(stream, other))) other->shared->followed = stream->shared->turns;
@@ -141,16 +193,17 @@ static void *keep_time(void *unused) {
   return unused;
 }
 
-struct stream *open_stream(word key, struct shared *shared) {
+struct stream *open_stream(struct shared *shared) {
   if (!has_timer && !shared->is_borrowed) has_timer = !sem_init(&wake, 0, 0) && !start_thread(NULL, keep_time, NULL);
   struct stream *stream = malloc(sizeof *stream);
-  if (stream) *stream = (struct stream){key, shared, streams, .is_behind = 1}, streams = stream;
+  if (stream) *stream = (struct stream){shared, streams, .is_behind = 1}, streams = stream;
   return stream;
 }
 
 void close_stream(struct stream *stream) {
   flush_all();
-  forget(&stream->milestone), forget(&stream->end);
+  forget(&stream->milestone), forget(&stream->shared->end);
+  free(stream->deferred), free((void *)stream->shared->mirrors.entries);
   struct stream **link = &streams;
   while (*link != stream) link = &(*link)->next;
   *link = stream->next;

@@ -1,36 +1,54 @@
 #pragma once
 #include "list.h"
 
-extern struct opencl cl;
+enum { MOST_DEFERRED_WORDS = 4096 };
 
 /* The core's side of a Python Stream. */
 struct stream {
-  word key; /* what a request names it by: a handle, or a caller's queue */
   struct shared *shared;
   struct stream *next;
   int is_unflushed;
   int is_behind; /* its leader has commands that it has not followed */
-  word end;      /* a marker after its latest turn, once another stream has followed that */
   word launches, milestone;
+  word *deferred, deferred_words; /* DEFER commands */
   struct list list;
 };
 
-static inline const void *owner_of_plans(const struct stream *stream) {
-  return stream->shared->leader ? stream->shared->leader : stream->shared;
+/* A driver may finish compiling a kernel at its first launch, once for small grids and once for large ones. */
+static inline word grid_class(const struct shared *shared, const struct kernel *kernel, word groups) {
+  return groups * kernel->threads < shared->large_grid ? 1 : 2;
 }
 
-/* The caller of all these holds the lock. Those that return an int give an OpenCL status. */
+static inline void forget(word *event) {
+  if (*event) cl.release_event(*event);
+  *event = 0;
+}
+
+/* What a kernel has left for the next wait, as a status. It needs no lock. */
+static inline int complaint_of(const struct shared *shared) {
+  word *cell = (word *)shared->complaint;
+  return cell && __atomic_load_n(cell, __ATOMIC_RELAXED) ? __atomic_exchange_n(cell, 0, __ATOMIC_RELAXED) : 0;
+}
+
+/* The caller of all these holds the lock. Those that return an int, and ask nothing, give an OpenCL status. */
 struct stream *find_stream(word key);
-struct stream *open_stream(word key, struct shared *shared);
+struct stream *open_stream(struct shared *shared);
 void close_stream(struct stream *stream);
 
-int launch(word queue, word kernel, size_t work_items, size_t group, const word *buffers, size_t buffer_count,
-           const word *words, size_t word_count, EVENTS);
+int launch(struct stream *stream, word kernel, word groups, const word *buffers, size_t buffer_count, const word *words,
+           size_t word_count, EVENTS);
 int send_list(struct stream *stream);
 int flush(struct stream *stream);
 
-/* Later commands on `queue` wait for what `other` holds now. */
-int follow(word queue, word other);
+int defer(struct stream *stream, const word *command);
+int settle(struct stream *stream);
+
+/* Makes `end` an event for all that the stream has been given, and flushes. */
+int mark_end(struct stream *stream);
+int is_known_idle(const struct shared *shared);
+
+/* Lets the lock go while it waits. */
+int finish_streams(struct stream *stream, enum reach reach);
 
 /* Comes before a call's first command, and keeps CUDA's order between a default stream and the others. */
 int take_turn(struct stream *stream);

@@ -18,31 +18,31 @@ def _bits(value: float, precision: Precision) -> int:
 class Scalar:
     """Operations take it for a number, and may compare it with a constant, negate it and conjugate it."""
 
-    __slots__ = ("_precision", "_sign", "parts")
+    __slots__ = ("_sign", "parts", "precision")
 
     def __init__(self, precision: Precision, real: int, imaginary: int = 0) -> None:
-        self._precision, self.parts = precision, (real, imaginary)
+        self.precision, self.parts = precision, (real, imaginary)
         self._sign = -(1 << 63) if precision.is_double else 1 << 31
 
     @property
     def is_complex(self) -> bool:
-        return self._precision.is_complex
+        return self.precision.is_complex
 
     def __eq__(self, constant: Any) -> bool:
         real, imaginary = self.parts
-        difference = real ^ _bits(constant, self._precision) if constant else real & ~self._sign
+        difference = real ^ _bits(constant, self.precision) if constant else real & ~self._sign
         return (difference | imaginary & ~self._sign) == 0
 
     def __lt__(self, zero: Any) -> bool:
         """Only with 0."""
         real = self.parts[0]
-        return bool(real & self._sign) and 0 < real & ~self._sign <= _bits(float("inf"), self._precision)
+        return bool(real & self._sign) and 0 < real & ~self._sign <= _bits(float("inf"), self.precision)
 
     def __neg__(self) -> "Scalar":
-        return Scalar(self._precision, self.parts[0] ^ self._sign, self.parts[1]).conjugate()
+        return Scalar(self.precision, self.parts[0] ^ self._sign, self.parts[1]).conjugate()
 
     def conjugate(self) -> "Scalar":
-        return Scalar(self._precision, self.parts[0], self.parts[1] ^ self._sign) if self.is_complex else self
+        return Scalar(self.precision, self.parts[0], self.parts[1] ^ self._sign) if self.is_complex else self
 
 
 class Place:

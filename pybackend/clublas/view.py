@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from clublas.integers import fixed, lesser
+from clublas.integers import is_equal, lesser
 from clublas.precision import Precision
 
 if TYPE_CHECKING:
@@ -11,6 +11,10 @@ if TYPE_CHECKING:
 CONJUGATE, UNIT, SYMMETRIC, HERMITIAN = 1, 2, 4, 8
 MIRRORED = SYMMETRIC | HERMITIAN
 KERNEL_FIELDS = 11
+
+
+class HostAddress(int):
+    """Of a large host array, which passes through the device in tiles."""
 
 
 class View(NamedTuple):
@@ -33,7 +37,7 @@ class View(NamedTuple):
     stride: int  # from one matrix of a batch to the next
     precision: Precision
     plan: "Plan"
-    data: Any  # a buffer (core/commands.py), or the address of a large host array
+    data: Any  # a buffer (fortran_iface/core/plan.h), or a HostAddress
     batch: int = 1
     offsets: Any = None  # where each member of a listed batch starts, in place of a stride
 
@@ -84,7 +88,7 @@ class View(NamedTuple):
 
     @property
     def on_host(self) -> bool:
-        return isinstance(self.data, int)
+        return type(self.data) is HostAddress
 
     def with_flags(self, flags: int) -> "View":
         return _new(View, (*self[:9], flags, *self[10:]))
@@ -100,7 +104,7 @@ class View(NamedTuple):
         """The rows x cols block at (i, j). Off the diagonal it is a plain piece of the stored band."""
         _, _, _, rs, cs, qr, qc, kl, ku, flags = self[:10]
         place = (self.address(i, j), rows, cols, rs + qr * i, cs + qc * j, qr, qc, kl - i + j, ku + i - j)
-        return _new(View, (*place, flags if i == j else flags & CONJUGATE, *self[10:]))
+        return _new(View, (*place, flags & (CONJUGATE | -is_equal(i, j)), *self[10:]))
 
     def row_range(self, start: int, count: int) -> "View":
         return self.block(start, 0, count, self.cols)
@@ -127,9 +131,3 @@ _new = tuple.__new__
 def dense(plan: "Plan", precision: Precision, data: Any, rows: int, cols: int = 1) -> View:
     """A column-major matrix at the start of `data`."""
     return _new(View, (0, rows, cols, 1, rows, 0, 0, rows, cols, 0, 0, precision, plan, data, 1, None))
-
-
-def fixed_shape(a: View) -> View:
-    """A dense matrix, for a recursion too long to trace on symbols. The plan then serves one shape."""
-    rows, cols = fixed(a.rows), fixed(a.cols)
-    return a._replace(rows=rows, cols=cols, cs=fixed(a.cs), kl=rows, ku=cols)

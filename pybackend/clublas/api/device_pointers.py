@@ -4,11 +4,11 @@ from typing import Any
 
 from clublas.api import overlap
 from clublas.api.decode import Operand
-from clublas.core.commands import Transfer, Wait
+from clublas.core.commands import Command, Transfer, Wait
 from clublas.errors import Failure, Status
-from clublas.memory.memory import STAGING
+from clublas.memory.workspace import STAGING
 from clublas.plans.plan import HEADER, RESULT, Plan
-from clublas.plans.symbolic import Op, value_of
+from clublas.plans.symbolic import value_of
 from clublas.precision import PRECISIONS
 from clublas.spec.table import Routine
 from clublas.view import View, dense
@@ -16,15 +16,19 @@ from clublas.view import View, dense
 
 def resolve(plan: Plan, name: str, address: int, size: int) -> tuple[Any, int]:
     """The buffer and byte offset of `size` bytes at `address`, the argument called `name`."""
-    buffer, offset = plan.device.addresses.resolve(name, value_of(address), value_of(size))
-    return plan.found(Op.BUFFER, address, size, buffer), plan.found(Op.OFFSET, address, 0, offset)
+    addresses = plan.device.addresses
+    found = plan.find(addresses.table.address, address)
+    offset = address - found.key
+    if offset + size > found.size:
+        addresses.resolve(name, value_of(address), value_of(size))  # which says why
+    return found.handle, offset
 
 
 class DevicePointers:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self._header: int | None = None
-        self._fetches: list[Transfer] = []
+        self._fetches: list[Command] = []
 
     def bind(self, operands: list[Operand]) -> list[View]:
         views = []

@@ -23,8 +23,7 @@ from clublas.api.perform import perform
 from clublas.api.protocol import HEAD, Arrays, Head, Request
 from clublas.api.routine import Call
 from clublas.core import library as core
-from clublas.core.commands import Kind
-from clublas.core.faults import DriverError, Fault, earlier_fault, explained
+from clublas.core.faults import BAD_MEMBER, DriverError, Fault, earlier_fault, explained
 from clublas.errors import Failure, SetupError, Status
 from clublas.plans.plan import Plan
 from clublas.spec.clblas_helpers import helpers_of_clblas
@@ -48,18 +47,10 @@ class Handler(NamedTuple):
     decoder: Decoder | None = None
 
 
-def _attach(handle: Handle, request: Request) -> bytes:
-    plan_version, *services = request.arguments
-    core.attach(plan_version, services)
-    if legacy.started:  # as the benchmark's is
-        legacy.stream.open()
-    return protocol.success(flags=0)
-
-
 def _driver_failure(handle: Handle, error: Fault | DriverError, routine: bytes) -> Failure:
     in_transfer = routine.rstrip(b"\0").decode() in helpers.TRANSFERS
     try:
-        if in_transfer:  # a driver also refuses a copy because an earlier kernel has failed
+        if in_transfer and error.code > BAD_MEMBER:  # a driver also refuses a copy because an earlier kernel has failed
             handle.stream.finish()
     except Fault as earlier:
         error = earlier
@@ -71,20 +62,12 @@ def _failed(handle: Handle, request: Request) -> bytes:
     code, kind, *name = request.arguments
     if handle.started and HEAD.unpack_from(request.raw)[1] != Arrays.BUFFERS:
         handle.stream.shared.fault = 0
-    raise _driver_failure(handle, Fault(code, Kind(kind)), struct.pack("4q", *name))
+    raise _driver_failure(handle, Fault(code, kind), struct.pack("4q", *name))
 
 
 def _at_exit(handle: Handle, request: Request) -> bytes:
     peers.finish(peers.streams())
     return protocol.DONE
-
-
-@atexit.register
-def _before_python_ends(process: int = os.getpid()) -> None:
-    """Only a Python that is the program's own gets here. A core that has attached does this itself."""
-    if os.getpid() == process and not core.services:
-        with suppress(Fault):
-            peers.finish(peers.streams())
 
 
 def _release_contexts(handle: Handle, request: Request) -> bytes:
@@ -93,7 +76,6 @@ def _release_contexts(handle: Handle, request: Request) -> bytes:
 
 
 OWN = {
-    "attach": Handler(_attach),
     "failed": Handler(_failed),
     "exit": Handler(_at_exit, minds_faults=True),
     "release_contexts": Handler(_release_contexts),

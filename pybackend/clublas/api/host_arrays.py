@@ -3,16 +3,16 @@
 from clublas.api import overlap
 from clublas.api.decode import FARTHEST, Operand
 from clublas.api.device_pointers import DevicePointers
-from clublas.core.commands import Copy, Transfer, Wait
+from clublas.core.commands import Command, Transfer, Wait
 from clublas.errors import Failure, Status
 from clublas.integers import rounded
 from clublas.memory.addresses import is_wide
-from clublas.memory.memory import STAGING
+from clublas.memory.workspace import STAGING
 from clublas.plans import staging
 from clublas.plans.plan import HEADER, Plan
-from clublas.plans.staging import Packing
-from clublas.streams.transfer import Block, host_array, is_mapped
-from clublas.view import View
+from clublas.plans.staging import Block, Packing
+from clublas.memory.host_cells import host_array, is_mapped
+from clublas.view import HostAddress, View
 
 ONE_UPLOAD = 256 << 10  # bytes up to which a second command costs more than its overlap with the host's copying gains
 SUSPECT = 1 << 31  # elements; a span this long often comes of integers of the wrong width
@@ -34,7 +34,7 @@ class HostArrays(DevicePointers):
     def __init__(self, plan: Plan, level: int, is_thunking: bool) -> None:
         super().__init__(plan)
         self._level, self._is_thunking = level, is_thunking
-        self._copies: list[Copy] = []  # of small outputs
+        self._copies: dict[str, Command] = {}  # of small outputs, by name
         self._blocks: list[Block] = []  # of large ones
 
     def takes_as_small(self, operands: list[Operand]) -> bool:
@@ -58,7 +58,7 @@ class HostArrays(DevicePointers):
         if device.shares_memory and fits and (self._level == 3 or not clashes):
             return [self._in_place(operand) for operand in operands]
         if self._level == 3:  # these stream through in tiles
-            return [operand.view.placed(operand.handle, 0) for operand in operands]
+            return [operand.view.placed(HostAddress(operand.handle), 0) for operand in operands]
         return self._staged(operands, packings)
 
     def _vet(self, operand: Operand) -> None:
@@ -87,12 +87,14 @@ class HostArrays(DevicePointers):
                 plan.commands += [] if is_one_upload else [Transfer(True, buffer, *place)]
             if operand.argument.intent != "in":
                 self._fetches += [] if stays else [Transfer(False, buffer, *place)]
-                self._copies.append(cells.copy(header + at, pitch, upload=False))
+                self._copies[operand.argument.name] = cells.copy(header + at, pitch, upload=False)
             if not (stays and device.shares_memory):
                 trips = operand.is_read + (operand.argument.intent != "in")
                 plan.bytes_moved += trips * cells.rows * cells.cols * cells.size
             views.append(view.placed(buffer, (header + at if stays else at) // cells.size))
             at += rounded(packing.size, HEADER)
+        if "info" in self._copies and "b" in self._copies:  # a driver that fails leaves B as it was
+            self._copies["b"] = self._copies["b"]._replace(unless=self._copies["info"].source)
         if is_one_upload and not stays and operands:
             plan.commands.append(Transfer(True, buffer, HEADER, total, total, 1, header + HEADER))
         return views
@@ -105,7 +107,9 @@ class HostArrays(DevicePointers):
     def _in_place(self, operand: Operand) -> View:
         self.plan.computes_on_host = True
         memory = host_array(operand.handle, 1, operand.end - operand.handle, 1, 1, 0)[0]
-        return operand.view.placed(self.plan.device.memory.over(memory), 0)
+        buffer = self.plan.device.memory.over(memory)
+        self.plan.held.callback(lambda: buffer)
+        return operand.view.placed(buffer, 0)
 
     def _staged(self, operands: list[Operand], packings: list[Packing]) -> list[View]:
         plan, views = self.plan, []
@@ -123,4 +127,4 @@ class HostArrays(DevicePointers):
         if self._blocks:
             staging.fetch(self.plan, self._blocks)
         else:
-            self.plan.commands += *self._fetches, Wait(self.plan.flag), *self._copies
+            self.plan.commands += *self._fetches, Wait(self.plan.flag), *self._copies.values()

@@ -1,15 +1,14 @@
 """Plans a request, runs the plan, and gives it to the core if that asked for one."""
 
-import ctypes
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
+from clublas import settings
 from clublas.api import protocol
 from clublas.api.protocol import Request
 from clublas.device.compiler import DoesNotBuild
 from clublas.plans import encoding
 from clublas.plans.plan import Declined, Plan
-from clublas.plans.symbolic import Trace, value_of
 from clublas.streams.handle import Handle
 from clublas.streams.stream import Stream
 
@@ -17,25 +16,29 @@ Planner = Callable[[Plan, Sequence[int]], None]  # gets the words of the argumen
 
 
 def _carry_out(plan: Plan, request: Request, planner: Planner) -> bytes:
-    trace = plan.trace
+    def keep(words: bytes) -> bytes:
+        if plan.is_traced and (stream := plan.handle.started) and stream.replays:
+            stream.store(words, request=request.raw, word_count=len(request.words))
+        return words
+
     try:
-        words = trace.words if trace else request.words
+        words = plan.trace.words or request.words
         plan.context = words[1 : request.first_argument]
-        planner(plan, words[request.first_argument :])
-        flags = protocol.DRIVER_LOADED * plan.uses_device
-        encoded = trace and encoding.encoded(trace, plan.commands, plan.needs, (flags, plan.bytes_moved, *plan.result))
-        plan.run()
-        if plan.uses_device and not plan.stream.is_borrowed:
-            plan.conclude(bool(request.options & protocol.MUST_FINISH) or plan.device.checks)
-        result = ctypes.string_at(value_of(plan.result[0]), plan.result[1]) if plan.result[1] else b""
+        try:
+            planner(plan, words[request.first_argument :])
+        except Declined:
+            keep(encoding.encoded(plan.trace, []))
+            raise
+        uses_device, answer = plan.uses_device, plan.run(keep(plan.encoded()))
+        must_finish = bool(request.options & protocol.MUST_FINISH)
+        if plan.handle.started and not plan.stream.is_borrowed:
+            plan.conclude(uses_device and (must_finish or plan.device.checks))
     except BaseException as error:
         vars(error)["touched"] = plan.wrote_host  # whatever it is, the host BLAS must not then repeat the call
         raise
     finally:
         plan.close()
-    if encoded:
-        plan.stream.store(request.raw, len(request.words), encoded)
-    return protocol.success(result, value_of(plan.bytes_moved), flags)
+    return protocol.success(answer.result, answer.bytes_moved, answer.flags)
 
 
 @contextmanager
@@ -48,20 +51,20 @@ def at_once(stream: Stream) -> Iterator[Plan]:
 
 
 def _attempt(handle: Handle, request: Request, planner: Planner) -> bytes:
-    if request.options & protocol.PLAN_WANTED and handle.started:
-        trace = Trace(request.words)
-        try:
-            return _carry_out(Plan(handle, trace), request, planner)
-        except Declined:
-            handle.stream.store(request.raw, len(request.words), encoding.declined(trace))
+    replays = handle.started.replays if handle.started else not settings.switch("CLUBLAS_CHECK")
+    if request.options & protocol.PLAN_WANTED and replays:
+        with suppress(Declined):
+            return _carry_out(Plan(handle, request.words), request, planner)
     return _carry_out(Plan(handle), request, planner)
 
 
 def perform(handle: Handle, request: Request, planner: Planner) -> bytes:
-    try:
-        return _attempt(handle, request, planner)
-    except DoesNotBuild as failure:
-        if not handle.stream.device.fall_back(failure) or failure.touched:
-            raise
-    handle.stream.forget_plans()
-    return _attempt(handle, request, planner)
+    while True:
+        try:
+            return _attempt(handle, request, planner)
+        except DoesNotBuild as failure:
+            if not handle.stream.device.fall_back(failure):
+                raise
+            handle.stream.forget_plans()
+            if failure.touched:
+                raise

@@ -1,14 +1,14 @@
 """Device pointers: linear byte addresses that resolve to a buffer and an offset."""
 
-from array import array
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections import deque
-from typing import Any, NamedTuple
+from operator import attrgetter
+from typing import NamedTuple
 
-import pyopencl as cl
-
-from clublas.core import library as core
+from clublas.core.tables import Table, address_of, books
 from clublas.errors import Failure, Status
+from clublas.integers import greater, rounded
+from clublas.memory.memory import GRAIN
 
 # As a double, a wide address is a NaN that no computation makes, so data is not mistaken for one.
 WIDE = range(0x7FFA_0000_1000_0000, 0x7FFB_0000_0000_0000)
@@ -25,68 +25,66 @@ def is_wide(address: int) -> bool:
     return WIDE.start <= address < OTHER_DEVICES.stop
 
 
+def gap_after(size: int) -> int:
+    """Of a wide allocation."""
+    return greater(1 << 20, size)
+
+
+# Wide addresses are free from `next` to `ceiling`. `changes` counts those to either table, and `is_located` says
+# whether their entries have the `place` at which kernels find them.
+Books = books("next ceiling changes is_located")
+
+
 class Allocation(NamedTuple):
+    """An entry of the table."""
+
     start: int
-    size: int  # as asked for
-    usable: int  # what a call may touch
-    end: int  # of its addresses
-    buffer: Any
+    size: int  # that a call may touch
+    buffer: int
+    capacity: int  # of that
+    place: int
+
+    @property
+    def end(self) -> int:
+        """Of its addresses."""
+        return self.start + rounded(self.size, GRAIN)
 
 
-class Ranges:
-    """Allocations by address. `table` shows them to the core."""
-
-    def __init__(self) -> None:
-        self._starts: list[int] = []
-        self.live: list[Allocation] = []
-        self._entries = array("q")
-        self.table = core.Allocations()
-
-    def _publish(self) -> None:
-        self.table.count, self.table.sorted = len(self.live), self._entries.buffer_info()[0]
-
-    def add(self, allocation: Allocation) -> None:
-        index = bisect_left(self._starts, allocation.start)
-        self._starts.insert(index, allocation.start)
-        self.live.insert(index, allocation)
-        entry = allocation.start, allocation.usable, allocation.buffer.int_ptr
-        self._entries[3 * index : 3 * index] = array("q", entry)
-        self._publish()
-
-    def drop(self, allocation: Allocation) -> None:
-        index = bisect_left(self._starts, allocation.start)
-        del self._starts[index], self.live[index], self._entries[3 * index : 3 * index + 3]
-        self._publish()
-
-    def find(self, address: int, size: int = 1) -> Allocation | None:
-        """The last one that has any of these bytes."""
-        index = bisect_right(self._starts, address + size - 1)
-        if index and address < (allocation := self.live[index - 1]).end:
-            return allocation
-        return None
-
-
-class Addresses(Ranges):
+class Addresses:
     """A device's. A freed address stays invalid for as long as it can."""
 
     def __init__(self, space: range = WIDE) -> None:
-        super().__init__()
-        self._space = space
-        self._next = {space: space.start, LOW: LOW.start}
-        self._lowest_large = NARROW.stop
+        self.table, self.pinned = Table(), Table()  # its allocations, and the host memory that it copies directly
+        self.books, self._space = Books(space.start, space.stop, changes=1), space
+        self._next_low, self._lowest_large = LOW.start, NARROW.stop
         self._shunned: deque[tuple[int, int]] = deque(maxlen=64)
+
+    def book(self, name: str) -> int:
+        return address_of(self.books, name)
+
+    @property
+    def live(self) -> list[Allocation]:
+        return list(map(Allocation._make, self.table))
+
+    def find(self, address: int) -> Allocation | None:
+        allocation = Allocation._make(self.table.find(address))
+        return allocation if allocation.start <= address < allocation.end else None
 
     def could_own(self, address: int) -> bool:
         return self._space.start <= address < self._space.stop
 
-    def place(self, size: int, is_narrow: bool) -> int:
+    def make_room(self, size: int) -> None:
+        """For so many wide addresses from `next`."""
+        if not (found := self._forward(self.books.next, size, self._space, gap_after(0))):
+            raise Failure(Status.ALLOC_FAILED, f"no run of {size} device addresses is free; free some memory")
+        self.books.next, self.books.ceiling = found
+
+    def place_narrow(self, size: int) -> int:
         """A free address for `size` bytes, with a gap on each side."""
-        if not is_narrow:
-            start = self._forward(size, self._space, max(1 << 20, size))
-        else:
-            start = self._forward(size, LOW, NARROW_GAP) if size <= SMALL else None
-            start = start or self._highest(size, list(self._shunned)) or self._highest(size, [])
-        if start:
+        if size <= SMALL and (found := self._forward(self._next_low, size, LOW, NARROW_GAP)):
+            self._next_low = found[0] + size + NARROW_GAP
+            return found[0]
+        if start := self._highest(size, list(self._shunned)) or self._highest(size, []):
             return start
         raise Failure(
             Status.ALLOC_FAILED,
@@ -94,21 +92,23 @@ class Addresses(Ranges):
             "free memory, or keep pointers in INTEGER*8 and link without --pointer-bytes 4",
         )
 
-    def _forward(self, size: int, space: range, gap: int) -> int | None:
-        """The first place after the latest, wrapping at the end."""
-        for start in (self._next[space], space.start):
-            for other in self.live[max(0, bisect_left(self._starts, start) - 1) :]:
+    def _forward(self, latest: int, size: int, space: range, gap: int) -> tuple[int, int] | None:
+        """The first run from `latest` on that is long enough, wrapping at the end."""
+        for start in (latest, space.start):
+            end = space.stop
+            for index in range(max(0, bisect_left(self.table, start, key=attrgetter("key")) - 1), len(self.table)):
+                other = Allocation._make(self.table[index])
                 if start + size + gap <= other.start:
+                    end = min(end, other.start)
                     break
                 start = max(start, other.end + gap)
             if start + size <= space.stop:
-                self._next[space] = start + size + gap
-                return start
+                return start, end
         return None
 
     def _highest(self, size: int, avoided: list[tuple[int, int]]) -> int | None:
         start = NARROW.stop - size
-        taken = [(a.start, a.end) for a in self.live[: bisect_left(self._starts, NARROW.stop)]]
+        taken = [(a.start, a.end) for a in self.live if a.start < NARROW.stop]
         for first, end in sorted(taken + avoided, key=lambda pair: -pair[1]):
             if end + NARROW_GAP <= start:
                 break
@@ -123,25 +123,24 @@ class Addresses(Ranges):
         while len(self._shunned) > 1 and sum(last - first for first, last in self._shunned) > SHUNNED_BYTES:
             self._shunned.popleft()
 
-    def remove(self, address: int) -> Allocation:
+    def retire(self, address: int) -> None:
+        """Comes before the allocation there is freed, and refuses if there is none."""
         allocation = self.find(address)
         if allocation is None:
             raise Failure(Status.INVALID_VALUE, f"the pointer {self.diagnose(address)}")
         if allocation.start != address:
             inside = f"the pointer is {address - allocation.start} bytes inside an allocation; free its start"
             raise Failure(Status.INVALID_VALUE, inside)
-        self.drop(allocation)
         if LOW.stop <= address < NARROW.stop:
             self._shun(address, allocation.end)
-        return allocation
 
-    def resolve(self, name: str, address: int, size: int) -> tuple[cl.Buffer, int]:
+    def resolve(self, name: str, address: int, size: int) -> tuple[int, int]:
         """The buffer and byte offset of `size` bytes at `address`, the argument called `name`."""
         allocation = self.find(address)
         if allocation is None:
             raise Failure(Status.MAPPING_ERROR, f"{name} {self.diagnose(address)}")
         offset = address - allocation.start
-        if offset + size > allocation.usable:
+        if offset + size > allocation.size:
             raise Failure(
                 Status.MAPPING_ERROR,
                 f"{name} is out of range: it needs bytes {offset} to {offset + size - 1} of an allocation of "
@@ -161,7 +160,7 @@ class Addresses(Ranges):
             return f"({address:#x}) is not on this device; use a handle or stream that was made after its cudaSetDevice"
         if (
             self.could_own(address)
-            or LOW.start <= address < self._next[LOW]
+            or LOW.start <= address < self._next_low
             or self._lowest_large <= address < NARROW.stop
         ):
             cause = "was freed already, or lies outside its allocation; check its offset and lifetime"

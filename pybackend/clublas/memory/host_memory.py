@@ -1,17 +1,24 @@
 """Host memory that a program has had pinned, managed or registered. Routines take it in place of device memory."""
 
+import mmap
+from bisect import bisect_left, bisect_right, insort
+from ctypes import c_int64
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyopencl as cl
 
 from clublas.core import library as core
+from clublas.core.tables import Entry
 from clublas.errors import Failure, Status
 from clublas.integers import rounded
-from clublas.memory.addresses import Allocation, Ranges
 from clublas.memory.memory import GRAIN
 from clublas.memory.pinned import pinned_bytes
+
+START = attrgetter("start")
 
 
 class HostKind(Enum):
@@ -22,36 +29,64 @@ class HostKind(Enum):
 
 @dataclass
 class HostRange:
-    """What an Allocation of host memory has for a buffer."""
-
     kind: HostKind
     device: Any  # that was current when it was made
     memory: Any = None
-    int_ptr = 0
+    is_pinned: bool = False  # in truth, and so in that device's `addresses.pinned`
 
 
-ranges, pinned = Ranges(), Ranges()  # all of it, and the part that a device copies directly
+class HostAllocation(NamedTuple):
+    start: int
+    end: int
+    buffer: HostRange
+
+
+class Ranges:
+    def __init__(self) -> None:
+        self.live: list[HostAllocation] = []
+        self.count = c_int64()  # for plans
+
+    def find(self, address: int, size: int = 1) -> HostAllocation | None:
+        """The last one that has any of these bytes."""
+        index = bisect_right(self.live, address + size - 1, key=START)
+        return self.live[index - 1] if index and address < self.live[index - 1].end else None
+
+
+ranges = Ranges()
+
+
+def _add(start: int, size: int, home: HostRange) -> None:
+    insort(ranges.live, HostAllocation(start, start + size, home), key=START)
+    ranges.count.value += 1
+    if home.is_pinned:
+        home.device.addresses.pinned.insert(Entry(start, size, place=start))
+        home.device.addresses.books.changes += 1
 
 
 def allocate(kind: HostKind, device: Any, queue: cl.CommandQueue, size: int) -> int:
+    """What the driver will not pin is ordinary memory, which gives the same results with slower copies."""
     try:
         with core.unlocked():
-            memory = pinned_bytes(queue, size + GRAIN)
-    except (cl.Error, OverflowError, TypeError) as error:  # the last two for a size past 64 bits
-        raise Failure(Status.ALLOC_FAILED, f"the driver cannot pin {size} bytes ({error}); use less") from error
-    start = rounded(memory.ctypes.data, GRAIN)
-    allocation = Allocation(start, size, size, start + size, HostRange(kind, device, memory))
-    ranges.add(allocation)
-    pinned.add(allocation)
+            home = HostRange(kind, device, pinned_bytes(queue, size + 2 * GRAIN), is_pinned=True)
+    except (cl.Error, OverflowError, TypeError):  # the last two for a size past 64 bits
+        try:
+            home = HostRange(kind, device, np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE), np.uint8))
+        except (OSError, OverflowError) as error:
+            raise Failure(Status.ALLOC_FAILED, f"the host has no room for {size} bytes ({error}); use less") from error
+    start = rounded(home.memory.ctypes.data, GRAIN)
+    _add(start, size, home)
     return start
 
 
 def register(device: Any, start: int, size: int) -> None:
-    ranges.add(Allocation(start, size, size, start + size, HostRange(HostKind.REGISTERED, device)))
+    _add(start, size, HostRange(HostKind.REGISTERED, device))
 
 
-def release(allocation: Allocation) -> None:
-    """No queued command may still use it."""
-    ranges.drop(allocation)
-    if allocation.buffer.kind is not HostKind.REGISTERED:
-        pinned.drop(allocation)
+def release(allocation: HostAllocation) -> None:
+    """Its memory lasts as long as `allocation`, which must outlive the queued commands that use it."""
+    del ranges.live[bisect_left(ranges.live, allocation.start, key=START)]
+    ranges.count.value -= 1
+    if allocation.buffer.is_pinned:
+        addresses = allocation.buffer.device.addresses
+        addresses.pinned.discard(allocation.start)
+        addresses.books.changes += 1

@@ -1,16 +1,15 @@
 """Device memory: what is in use, the cap on it, and the buffers that are kept for reuse."""
 
 import threading
-from bisect import bisect_left, insort
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from itertools import count
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any
 from weakref import WeakSet
 
 import pyopencl as cl
 
 from clublas.core import library as core
+from clublas.core.tables import Table, address_of, books
 from clublas.errors import Failure, Status
 from clublas.integers import rounded
 
@@ -19,9 +18,11 @@ from clublas.integers import rounded
 # The modular product's planes have a budget of their own (planes.py).
 WORKSPACE = 128 << 20
 GRAIN = 256  # bytes; old codes often run a little past the end
-POOL_BYTES, POOL_BUFFERS = 1 << 30, 1024
+POOL_BYTES, POOL_BUFFERS = 1 << 30, 8192
 SLACK = 1 << 20  # bytes that a buffer from the pool may waste, besides a quarter of the size asked for
-COUNTER, STAGING, PLANES, FIRST_FREE = range(4)  # slots of a workspace; kernels that count leave the counter at zero
+WORKSPACES = 3  # times Memory.workspace: all that one call's slots may need
+DRIVERS_SHARE, MOST_FOR_DRIVER = 16, 1 << 30  # of a GPU's memory, for its context and kernels
+Books = books("allocated pooled")
 
 
 class Memory:
@@ -31,31 +32,48 @@ class Memory:
         self.limit = min(limit or device.global_mem_size, device.global_mem_size)
         self.largest = device.max_mem_alloc_size
         self.workspace = max(min(WORKSPACE, self.limit // 32), 2048)
-        self.allocated = 0  # by the program
-        self.workspaces: WeakSet[Workspace] = WeakSet()
-        self._pool: list[tuple[int, int, cl.Buffer]] = []  # size, age and buffer, sorted
-        self._pooled, self._clock = 0, count()
+        is_whole_gpu = device.type & cl.device_type.GPU and not self.is_capped
+        for_driver = min(MOST_FOR_DRIVER, self.limit // DRIVERS_SHARE) if is_whole_gpu else 0
+        self.reserved = WORKSPACES * self.workspace + for_driver  # which a program is not told is free
+        self.workspaces: WeakSet[Any] = WeakSet()
+        self.mirrors: WeakSet[Any] = WeakSet()
+        self.buffers: dict[int, cl.Buffer] = {}  # the program's and the pool's, by handle
+        self.pool, self._books = Table(), Books()  # by size; `tag` is when each was freed
         self._idle_staging: list[cl.Buffer] = []
         self._staged = 0  # bytes that calls are streaming through
         self._staging_returned = threading.Event()
 
+    def book(self, name: str) -> int:
+        return address_of(self._books, name)
+
+    @property
+    def allocated(self) -> int:
+        """By the program."""
+        return int(self._books.allocated)
+
+    @property
+    def mirrored(self) -> int:
+        return sum(mirrors.size for mirrors in self.mirrors)
+
     @property
     def spare(self) -> int:
         """The bytes that `reclaim` would give up."""
-        kept = self._pooled + sum(buffer.size for buffer in self._idle_staging)
+        kept = int(self._books.pooled) + sum(buffer.size for buffer in self._idle_staging)
         return kept + sum(workspace.size for workspace in self.workspaces)
 
     @property
     def used(self) -> int:
-        return self.allocated + self._staged + self.spare
+        return self.allocated + self.mirrored + self._staged + self.spare
 
     @property
     def room_for_staging(self) -> int:
-        return self.limit - self.allocated - 2 * self.workspace
+        return self.limit - self.allocated - self.mirrored - 2 * self.workspace
 
     def reclaim(self) -> None:
         """The driver frees each buffer once queued work is done with it."""
-        self._pool, self._pooled, self._idle_staging = [], 0, []
+        self._idle_staging = []
+        while len(self.pool):
+            self._evict(len(self.pool) - 1)
         for workspace in self.workspaces:
             workspace.clear()
 
@@ -77,6 +95,19 @@ class Memory:
                 code=error.code,
             ) from error
 
+    def create_for(self, call: ExitStack, size: int) -> cl.Buffer:
+        """A buffer that lasts until `call` closes. Unlike `staging`, it never waits for other calls."""
+        if self.used + size > self.limit:
+            self.reclaim()
+        buffer = self.create(size)
+        self._books.allocated += size
+
+        @call.callback
+        def give_back() -> None:
+            self._books.allocated -= buffer.size
+
+        return buffer
+
     def holding(self, content: Any) -> cl.Buffer:
         """A buffer for a small table, outside the accounts."""
         return cl.Buffer(self._context, cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR, hostbuf=content)
@@ -84,37 +115,60 @@ class Memory:
     def over(self, host: Any) -> cl.Buffer:
         return cl.Buffer(self._context, cl.mem_flags.USE_HOST_PTR, hostbuf=host)
 
-    def allocate(self, size: int, queue: cl.CommandQueue, exactly: bool = False) -> cl.Buffer:
-        """At least `size` bytes. A buffer from the pool may be in use by queued work, which later calls follow."""
-        exactly |= self.is_capped or self.allocated > self.limit // 4
-        index = bisect_left(self._pool, (size,))
-        if index < len(self._pool) and self._pool[index][0] <= (size if exactly else size + size // 4 + SLACK):
-            size, _, buffer = self._pool.pop(index)
-            self._pooled, self.allocated = self._pooled - size, self.allocated + size
-            return buffer
-        if not exactly and size < POOL_BYTES // 16:  # so that a slightly larger one can reuse it
-            size = rounded(size, 1 << size.bit_length() - 4)
+    def resident(self, size: int, queue: cl.CommandQueue) -> cl.Buffer:
+        """Drivers find memory at a buffer's first use, and a failure is still ours to report now."""
         buffer = self.create(size)
-        self.allocated += size
-        try:  # drivers find memory at a buffer's first use, and a failure is still ours to report now
+        self._books.allocated += size  # for other threads' calls meanwhile
+        try:
             with core.unlocked():
                 cl.enqueue_copy(queue, buffer, bytes(4)).wait()
         except cl.Error as error:
-            self.allocated -= size
             message = f"the device has no room for {size} bytes ({error}); free device memory or use smaller arrays"
             raise Failure(Status.ALLOC_FAILED, message) from error
+        finally:
+            self._books.allocated -= size
         return buffer
 
-    def release(self, buffer: cl.Buffer) -> None:
-        size, most = buffer.size, min(POOL_BYTES, self.limit // 16)
-        self.allocated -= size
-        if size > most:
+    def _is_tight(self, allocated: int) -> bool:
+        return self.is_capped or allocated > self.limit // 4
+
+    def largest_fit(self, size: int, allocated: int) -> int:
+        """Of a buffer from the pool that may serve for `size` bytes."""
+        return size if self._is_tight(allocated) else size + size // 4 + SLACK
+
+    def reusable_size(self, size: int) -> int:
+        """Of a new buffer, so that a slightly larger allocation can have it next."""
+        is_exact = self._is_tight(self.allocated) or size >= POOL_BYTES // 16
+        return size if is_exact else rounded(size, 1 << size.bit_length() - 4)
+
+    def add_to_pool(self, buffer: cl.Buffer, entry: Any) -> None:
+        self.pool.insert(entry)
+        self.buffers[buffer.int_ptr] = buffer
+        self._books.pooled += buffer.size
+
+    @property
+    def _most_pooled(self) -> int:
+        return min(POOL_BYTES, self.limit // 16)
+
+    def would_overflow(self, size: int, pooled: int, count: int) -> bool:
+        """Whether one more buffer in the pool would call for a `trim`."""
+        return pooled + size > self._most_pooled or count >= POOL_BUFFERS
+
+    def _evict(self, index: int) -> None:
+        entry = self.pool[index]
+        self.pool.remove(self.pool.place(index))
+        self._books.pooled -= entry.key
+        del self.buffers[entry.handle]
+
+    def trim(self) -> None:
+        """A buffer that is too large goes, or else the oldest. They leave room, since each trim is a call to Python."""
+        if len(self.pool) and self.pool[len(self.pool) - 1].key > self._most_pooled:
+            self._evict(len(self.pool) - 1)
             return
-        insort(self._pool, (size, next(self._clock), buffer))
-        self._pooled += size
-        while self._pooled > most or len(self._pool) > POOL_BUFFERS:
-            oldest = min(range(len(self._pool)), key=lambda index: self._pool[index][1])
-            self._pooled -= self._pool.pop(oldest)[0]
+        ages = [entry.tag for entry in self.pool]
+        while len(ages) > POOL_BUFFERS * 7 // 8 or (len(ages) > 1 and self._books.pooled > self._most_pooled * 7 // 8):
+            self._evict(oldest := ages.index(min(ages)))
+            del ages[oldest]
 
     def await_staging(self, most: int) -> None:
         """Until other threads' calls hold at most so many bytes."""
@@ -154,46 +208,3 @@ class Memory:
             self._staged = before
             raise
         return [kept[index] for index in sorted(kept)], held
-
-
-class Workspace:
-    """A stream's scratch buffers, by slot. Its calls use them in turn, so their contents last for one call."""
-
-    def __init__(self, memory: Memory, shared: core.Shared) -> None:
-        self._memory, self._slots = memory, shared.slots
-        self.buffers: dict[int, cl.Buffer] = {}
-        self.size = 0
-        memory.workspaces.add(self)
-
-    def size_of(self, slot: int) -> int:
-        return int(self._slots[slot].size)
-
-    def put(self, slot: int, buffer: cl.Buffer) -> None:
-        """Into an empty slot."""
-        self.buffers[slot], self._slots[slot] = buffer, (buffer.int_ptr, buffer.size)
-        self.size += buffer.size
-
-    def drop(self, slot: int) -> None:
-        self.size -= self._slots[slot].size
-        self._slots[slot] = (0, 0)
-        self.buffers.pop(slot, None)
-
-    def clear(self) -> None:
-        for slot in list(self.buffers):
-            self.drop(slot)
-
-    def reserve(self, needs: Mapping[int, int]) -> None:
-        """Makes each slot at least as large as it needs to be."""
-        memory = self._memory
-        short = {slot: rounded(size, GRAIN) for slot, size in needs.items() if self._slots[slot].size < max(1, size)}
-        if not short:
-            return
-        for slot in short:
-            self.drop(slot)
-        roomy = {slot: max(size, GRAIN, min(2 * size, memory.workspace // 4)) for slot, size in short.items()}
-        if memory.used + sum(roomy.values()) > memory.limit:
-            memory.reclaim()
-            roomy = {slot: max(1, size) for slot, size in needs.items()}
-        for slot, size in roomy.items():
-            is_small = slot == COUNTER or size <= GRAIN  # a dot needs these even when memory is full
-            self.put(slot, memory.holding(bytes(size)) if is_small else memory.create(size))

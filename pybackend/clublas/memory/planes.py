@@ -8,10 +8,10 @@ import pyopencl as cl
 
 from clublas.errors import Failure
 from clublas.integers import rounded
-from clublas.memory.memory import PLANES, Memory, Workspace
+from clublas.memory.memory import WORKSPACES, Memory
+from clublas.memory.workspace import PLANES, Workspace
 
 MOST_BYTES, SHARE_OF_MEMORY = 4 << 30, 8
-OTHER_WORKSPACES = 3  # times Memory.workspace: what a call's other slots may still need
 PATIENCE = 10  # seconds before asking again for a size that the driver has refused; asking takes milliseconds
 
 
@@ -41,14 +41,14 @@ class Planes:
 
     def _room(self) -> int:
         memory, lent = self._memory, sum(loan.buffer.size for loan in self.loans)
-        free = memory.limit - (memory.used - memory.spare) - OTHER_WORKSPACES * memory.workspace
+        free = memory.limit - (memory.used - memory.spare) - WORKSPACES * memory.workspace
         room = min(self.budget, free) - lent
         return min(room, self._ceiling) if time.monotonic() < self._ceiling_ends else room
 
     def _create(self, size: int, *spare: int) -> cl.Buffer | None:
         """Only if the driver also has room for buffers of the `spare` sizes."""
         memory = self._memory
-        if memory.used + size + OTHER_WORKSPACES * memory.workspace > memory.limit:
+        if memory.used + size + WORKSPACES * memory.workspace > memory.limit:
             memory.reclaim()
         try:
             buffers = [memory.create(each) for each in (size, *spare)]
@@ -70,7 +70,7 @@ class Planes:
         if sum(other.size_of(PLANES) for other in self._memory.workspaces) + size > self.budget:
             for other in self._memory.workspaces:
                 other.drop(PLANES)
-        if buffer := self._create(size, min(self._memory.largest, OTHER_WORKSPACES * self._memory.workspace)):
+        if buffer := self._create(size, min(self._memory.largest, WORKSPACES * self._memory.workspace)):
             workspace.put(PLANES, buffer)
         return buffer is not None
 

@@ -1,48 +1,37 @@
-"""A traced plan as the words that the core stores (fortran_iface/core/plan.h)."""
+"""A plan as the words that the core takes (fortran_iface/core/plan.h)."""
 
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from clublas.core.commands import Append, Command, Copy, Follow, Kind, Launch, OnQueue, Slot, Store, Transfer, Wait
-from clublas.plans.symbolic import Op, Symbol, Trace
-
-PLAIN = {Copy: Kind.COPY, Store: Kind.STORE, OnQueue: Kind.ON_QUEUE, Follow: Kind.FOLLOW, Wait: Kind.WAIT}
-
-
-def _fields(command: Command) -> tuple[Kind, Sequence[Any]]:
-    match command:
-        case Launch(kernel, groups, buffers, words):
-            grid = groups * kernel.threads, kernel.threads
-            return Kind.LAUNCH, (kernel.handle.int_ptr, *grid, len(buffers), *buffers, *words)
-        case Append(kernel, capacity, groups, one_group, n, vectors, words):
-            head = kernel.handle.int_ptr, kernel.threads, capacity, groups, one_group, n, len(vectors)
-            return Kind.APPEND, (*head, *chain.from_iterable(vectors), *words)
-        case Transfer():
-            return Kind.WRITE if command.is_upload else Kind.READ, (*command[1:-2], command.host_pitch or command.width)
-    return PLAIN[type(command)], command
+from clublas.core.commands import Command
+from clublas.core.format import Kind
+from clublas.plans.symbolic import Symbol, Trace
 
 
-def _packed(trace: Trace, words: Sequence[int] = (), patches: Sequence[int] = ()) -> bytes:
-    counts = len(trace.instructions), len(words), len(patches) // 2
-    return array("q", chain(counts, *trace.instructions, words, patches)).tobytes()
+def word_of(field: Any) -> Any:
+    """An integer or a symbol."""
+    return field if isinstance(field, int | Symbol) else 0 if field is None else field.int_ptr
 
 
-def declined(trace: Trace) -> bytes:
-    """Tells the core that calls on this path are not worth tracing."""
-    return _packed(trace)
+def _fields(command: Command) -> Iterator[Any]:
+    for field in command:
+        yield from field if type(field) is list else (field,)
 
 
-def encoded(trace: Trace, commands: Sequence[Command], needs: Mapping[int, int], reply: Sequence[int]) -> bytes:
+def encoded(trace: Trace, commands: Sequence[Command]) -> bytes:
+    """With no commands, it tells the core that calls on this path are not worth tracing."""
     words: list[int] = []
     patches: list[int] = []
-    for kind, fields in (*map(_fields, commands), (Kind.REPLY, reply)):
-        words += kind, 2 + len(fields)
-        for field in fields:
-            if type(field) is Slot:
-                field = trace.look_up(Op.WORKSPACE, needs[field.index], field.index, None)
-            if type(field) is Symbol:
-                patches += len(words), trace.register(field)
-            words.append(0 if type(field) is Symbol or field is None else field)
-    return _packed(trace, words, patches)
+    for command in commands:
+        start = len(words)
+        words += Kind[type(command).__name__.upper()], 0
+        for word in map(word_of, _fields(command)):
+            if type(word) is Symbol:
+                patches += len(words), trace.register(word)
+                word = 0
+            words.append(word)
+        words[start + 1] = len(words) - start
+    counts = len(trace.instructions), len(words), len(patches) // 2
+    return array("q", chain(counts, *trace.instructions, words, patches)).tobytes()

@@ -9,7 +9,8 @@ import numpy as np
 from clublas.core.commands import Store
 from clublas.integers import greater, lesser
 from clublas.plans.plan import Plan
-from clublas.plans.symbolic import Op, Symbol, value_of
+from clublas.plans.symbolic import Symbol, value_of
+from clublas.core.format import Op
 from clublas.precision import Precision
 
 SIGN, EXPONENT, LEAST_NORMAL = -(1 << 63), 0x7FF << 52, 1 << 52
@@ -24,18 +25,19 @@ def _number(bits: int) -> Any:
     return np.int64(bits).view(np.float64)
 
 
-MEANINGS: dict[Op, Callable[[int, int], Any]] = {
+MEANINGS: dict[Any, Callable[[int, int], Any]] = {
     Op.REAL_ADD: lambda a, b: _bits(_number(a) + _number(b)),
     Op.REAL_MULTIPLY: lambda a, b: _bits(_number(a) * _number(b)),
     Op.REAL_DIVIDE: lambda a, b: _bits(_number(a) / _number(b)),
     Op.REAL_ROOT: lambda a, _: _bits(np.sqrt(_number(a))),
     Op.REAL_LESS: lambda a, b: int(_number(a) < _number(b)),
     Op.TO_SINGLE: lambda a, _: int(np.float32(_number(a)).view(np.uint32)),
+    Op.FROM_INTEGER: lambda a, _: _bits(a),
     Op.TO_DOUBLE: lambda a, _: _bits(np.float64(np.uint32(a).view(np.float32))),
 }
 
 
-def _apply(op: Op, a: Any, b: Any = 0) -> Any:
+def _apply(op: Any, a: Any, b: Any = 0) -> Any:
     with np.errstate(all="ignore"):
         value = MEANINGS[op](value_of(a), value_of(b))
     trace = next((operand.trace for operand in (a, b) if type(operand) is Symbol), None)
@@ -50,7 +52,16 @@ class Real:
     def __init__(self, bits: int, is_single: bool = False) -> None:
         self.bits, self.is_single = bits, is_single
 
-    def _result(self, op: Op, a: "Real | float", b: "Real | float" = 0) -> "Real":
+    @staticmethod
+    def of(integer: int) -> "Real":
+        return Real(_apply(Op.FROM_INTEGER, integer))
+
+    @property
+    def single_bits(self) -> int:
+        bits: int = _apply(Op.TO_SINGLE, self.bits)
+        return bits
+
+    def _result(self, op: Any, a: "Real | float", b: "Real | float" = 0) -> "Real":
         return self.rounding(Real(_apply(op, real(a).bits, real(b).bits)))
 
     def rounding(self, other: "Real") -> "Real":
@@ -125,5 +136,5 @@ class Reals:
         return Real(word) if self._size == 8 else Real(_apply(Op.TO_DOUBLE, word), is_single=True)
 
     def __setitem__(self, index: int, number: Real | float) -> None:
-        word = real(number).bits if self._size == 8 else _apply(Op.TO_SINGLE, real(number).bits)
+        word = real(number).bits if self._size == 8 else real(number).single_bits
         self._plan.commands.append(Store(self._address + index * self._size, self._size, word))

@@ -1,41 +1,27 @@
 """Device copies of host views: tightly packed, in the orientation that the host has them."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from typing import Any, NamedTuple
 
-from clublas.core.commands import Copy
-from clublas.integers import lesser, rounded
-from clublas.plans.plan import Plan
-from clublas.streams.transfer import Block, host_array
-from clublas.streams.waiting import wait
+from clublas.core.commands import Stage, Wait
+from clublas.core.format import SIZES
+from clublas.integers import greater, lesser, rounded
+from clublas.memory.host_cells import Cells
+from clublas.plans.plan import HEADER, Plan
 from clublas.view import View
 
+SMALLEST_CHUNK = 512 << 10  # bytes; each costs the driver some microseconds
+CHUNKS = 8  # of a copy, if they are no smaller than that: the first and the last overlap nothing
 
-class Cells(NamedTuple):
-    """In host memory: those (i, j) of a matrix of `size`-byte elements with -ku <= i - j <= kl."""
 
-    address: int
-    pitch: int  # bytes from one column to the next
-    size: int
-    rows: int
-    cols: int
-    kl: int
-    ku: int
+class Block(NamedTuple):
+    """Host cells and their place in a buffer, where their columns are `pitch` bytes apart. No other is touched."""
 
-    @staticmethod
-    def whole(address: int, pitch: int, size: int, rows: int, cols: int) -> "Cells":
-        return Cells(address, pitch, size, rows, cols, rows, cols)
-
-    def copy(self, address: int, pitch: int, upload: bool) -> Copy:
-        """To or from pinned memory."""
-        return Copy(address, pitch, *self) if upload else Copy(*self[:2], address, pitch, *self[2:])
-
-    def array(self) -> Any:
-        return host_array(self.address, self.size, self.rows, self.cols, 1, self.pitch // self.size)
-
-    def block(self, buffer: Any, offset: int, pitch: int) -> Block:
-        is_dense = self.kl >= self.rows - 1 and self.ku >= self.cols - 1
-        return Block(self.array(), buffer, offset, pitch, None if is_dense else (self.kl, self.ku))
+    cells: Cells
+    buffer: Any
+    offset: int
+    pitch: int
 
 
 class Packing(NamedTuple):
@@ -50,14 +36,14 @@ class Packing(NamedTuple):
         return self.pitch * self.cells.cols
 
     def into(self, buffer: Any) -> tuple[View, Block]:
-        return self.view.placed(buffer, 0), self.cells.block(buffer, 0, self.pitch)
+        return self.view.placed(buffer, 0), Block(self.cells, buffer, 0, self.pitch)
 
 
 def packed_matrix(view: View, address: int) -> Packing:
     """Columns start 16-byte aligned, for GEMM's wide copies, unless they are too short to be worth the gaps."""
     stored, size = view if view.by_columns else view.T, view.precision.size
     ld = rounded(stored.rows, 16 // size) if stored.rows > 16 else stored.rows
-    cells = Cells(address + stored.offset * size, stored.cs * size, size, *stored[1:3], stored.kl, stored.ku)
+    cells = Cells(address + stored.offset * size, size, stored.cs * size, size, *stored[1:3], stored.kl, stored.ku)
     copy = stored._replace(offset=0, cs=ld)
     return Packing(cells, ld * size, copy if stored is view else copy.T)
 
@@ -84,10 +70,30 @@ def packed_vector(view: View, address: int) -> Packing:
     return Packing(cells, size, view._replace(offset=0, rs=1))
 
 
+def stage(plan: Plan, blocks: Sequence[Block], upload: bool) -> None:
+    """Adds copies that do not wait for queued kernels, none of which may use the blocks' buffers."""
+    limits, total = plan.device.transfer, sum(block.cells.bytes for block in blocks)
+    chunk = lesser(limits["chunk"], rounded(greater(total // CHUNKS, SMALLEST_CHUNK), HEADER))
+    ring = None
+    for cells, *place in blocks:
+        is_whole = cells.step == cells.size and cells.kl >= cells.rows - 1 and cells.ku >= cells.cols - 1
+        if is_whole:  # so an element may be larger than a chunk
+            cells = Cells.whole(cells.address, cells.pitch, 1, cells.rows * cells.size, cells.cols)
+        if is_whole and not limits["threads"]:
+            plan.commands.append(Stage(upload, *place, 0, 0, *cells))
+            continue
+        ring = plan.pinned(SIZES["RING"] * chunk) if ring is None else ring
+        plan.commands.append(Stage(upload, *place, ring, chunk, *cells))
+    plan.bytes_moved += total
+
+
 def copy_meanwhile(plan: Plan, blocks: Sequence[Block], upload: bool) -> None:
-    """Copies, and waits, while queued kernels go on. None of them may use the blocks' buffers."""
+    """Copies now, and waits, while queued kernels go on."""
     plan.wrote_host |= not upload
-    plan.bytes_moved += plan.stream.copier.copy(blocks, upload)
+    with closing(Plan(plan.handle)) as copies:
+        stage(copies, blocks, upload)
+        plan.bytes_moved += copies.run().bytes_moved
+        copies.conclude(must_finish=False)
 
 
 def start(plan: Plan) -> Any:
@@ -98,5 +104,6 @@ def start(plan: Plan) -> Any:
 
 def fetch(plan: Plan, blocks: Sequence[Block]) -> None:
     """Copies to the host once the commands so far are done."""
-    wait(start(plan))
+    plan.commands.append(Wait())
+    plan.run()
     copy_meanwhile(plan, blocks, upload=False)

@@ -5,46 +5,11 @@ trace. It cannot become a plain integer unnoticed: it has no hash, index or floa
 """
 
 from collections.abc import Callable, Sequence
-from enum import IntEnum
+from ctypes import c_int64
 from operator import add, and_, floordiv, mod, mul, or_, sub, xor
 from typing import Any
 
-IMMEDIATE = 64
-
-
-class Op(IntEnum):
-    """See fortran_iface/core/plan.h."""
-
-    CONSTANT = 0
-    WORD = 1
-    ADD = 2
-    SUBTRACT = 3
-    MULTIPLY = 4
-    DIVIDE = 5
-    MODULO = 6
-    LESSER = 7
-    GREATER = 8
-    AND = 9
-    OR = 10
-    XOR = 11
-    LOAD = 12
-    REAL_ADD = 13
-    REAL_MULTIPLY = 14
-    REAL_DIVIDE = 15
-    REAL_ROOT = 16
-    REAL_LESS = 17
-    TO_SINGLE = 18
-    TO_DOUBLE = 19
-    BUFFER = 20
-    OFFSET = 21
-    CALLERS_BUFFER = 22
-    WORKSPACE = 23
-    PINNED = 24
-    EQUAL = 25
-    UNEQUAL = 26
-    LESS = 27
-    AT_LEAST = 28
-    IS_PINNED = 29
+from clublas.core.format import Op
 
 
 def value_of(number: Any) -> Any:
@@ -52,13 +17,8 @@ def value_of(number: Any) -> Any:
     return number.value if type(number) is Symbol else number
 
 
-def identity(number: Any) -> Any:
-    """A key for a memo that lasts one trace: the same for the same expression, with no guard."""
-    return (id(number),) if type(number) is Symbol else number
-
-
 def _arithmetic(
-    op: Op, function: Callable[[int, int], int], neutral: int | None = None, zeroing: int | None = None
+    op: Any, function: Callable[[int, int], int], neutral: int | None = None, zeroing: int | None = None
 ) -> Any:
     def method(self: "Symbol", other: Any) -> Any:
         if type(other) is Symbol:
@@ -77,7 +37,7 @@ def _reflected(name: str) -> Any:
 class Symbol:
     __slots__ = ("a", "b", "op", "register", "trace", "value")
 
-    def __init__(self, trace: "Trace", op: Op, a: "Symbol | None", b: "Symbol | int", value: Any) -> None:
+    def __init__(self, trace: "Trace", op: Any, a: "Symbol | None", b: "Symbol | int", value: Any) -> None:
         self.trace, self.op, self.a, self.b, self.value = trace, op, a, b, value
         self.register: int | None = None
 
@@ -97,6 +57,12 @@ class Symbol:
 
     def __abs__(self) -> Any:
         return self.greater(-self)
+
+    def bit_length(self) -> Any:
+        return self.trace.symbol(Op.BIT_LENGTH, self, 0, self.value.bit_length())
+
+    def __rlshift__(self, other: int) -> Any:
+        return self.trace.symbol(Op.POWER_OF_TWO, self, 0, 1 << self.value) * other
 
     def __eq__(self, other: Any) -> bool:
         holds: bool = self.value == value_of(other)
@@ -137,11 +103,12 @@ class Trace:
     """
 
     def __init__(self, words: Sequence[int]) -> None:
+        self.values = words
         self.instructions: list[tuple[int, int, int]] = []
-        self._symbols: dict[tuple[Op, int, int, bool], Symbol] = {}
+        self._symbols: dict[tuple[Any, int, int, bool], Symbol] = {}
         self.words: list[Any] = [Symbol(self, Op.WORD, None, index, word) for index, word in enumerate(words)]
 
-    def symbol(self, op: Op, a: Symbol | None, b: Any, value: Any) -> Symbol:
+    def symbol(self, op: Any, a: Symbol | None, b: Any, value: Any) -> Symbol:
         """The same one for the same expression."""
         key = (op, id(a), id(b), False) if type(b) is Symbol else (op, id(a), b, True)
         known = self._symbols.get(key)
@@ -166,22 +133,21 @@ class Trace:
             if needed:
                 waiting.append(needed[0])
                 continue
-            op, second = (last.op, b.register or 0) if isinstance(b, Symbol) else (last.op | IMMEDIATE, b)
+            op, second = (last.op, b.register or 0) if isinstance(b, Symbol) else (last.op | Op.IMMEDIATE, b)
             waiting.pop().register = len(self.instructions)
             self.instructions.append((op, 0 if a is None else a.register or 0, second))
         return symbol.register
 
-    def guard(self, op: Op, a: Symbol, b: Any) -> None:
+    def guard(self, op: Any, a: Symbol, b: Any) -> None:
         if a is not b:
             self.register(self.symbol(op, a, b, None))
 
-    def close(self) -> None:
-        """Symbols hold buffers, which must not wait for the garbage collector."""
-        self._symbols.clear()
-        self.words.clear()
-
-    def look_up(self, op: Op, a: Any, b: Any, value: Any) -> Any:
+    def look_up(self, op: Any, a: Any, b: Any, value: Any) -> Any:
         """What the core finds for itself at each replay, and Python has found to be `value` now."""
         symbol = self.symbol(op, self.constant(a), b, value)
         self.register(symbol)
         return symbol
+
+    def watched(self, address: int, index: int) -> Any:
+        """A word that may change between planning and running, even in a plan that is not kept."""
+        return self.look_up(Op.FIELD, address, index, c_int64.from_address(address + 8 * index).value)

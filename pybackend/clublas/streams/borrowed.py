@@ -76,7 +76,7 @@ def queueing(stream: Stream, awaited: Sequence[int], slots: Sequence[int], finis
             for slot in slots:
                 _retain_event(last.int_ptr)
                 ctypes.c_void_p.from_address(slot).value = last.int_ptr
-        stream.flush()
+        stream.queue.flush()
         end = stream.mark() if finishes else None
     finally:
         stream.wait_for, stream.last = None, None

@@ -10,10 +10,13 @@ from clublas.errors import CudaError, refusal
 from clublas.streams.handle import Handle, legacy
 from clublas.streams.opening import listed, open_device
 from clublas.streams.stream import Stream
-from clublas.streams.waiting import wait
+from clublas.streams.waiting import is_over, wait
 
-keys = count(0x1000, 16)  # of streams and events; CUDA gives the smallest numbers meanings of their own
+keys = count(0x1000, 16)  # of streams; CUDA gives the smallest numbers meanings of their own
+MOST_RETIRING = 64
+
 _handles = {0: legacy}
+_retiring: list[tuple[Stream, cl.Event]] = []  # destroyed, with the end of each one's work
 non_blocking = c_int64()  # how many streams take no turns with their default one; plans read it
 
 
@@ -38,8 +41,9 @@ def handle_of(key: int) -> Handle:
 
 
 def streams(device: Device | None = None) -> list[Stream]:
-    """Those that are open, on one device or on all."""
-    return [it for handle in _handles.values() if (it := handle.started) and device in (None, it.device)]
+    """Those that may have work, on one device or on all."""
+    every = [*(handle.started for handle in _handles.values()), *(stream for stream, _ in _retiring)]
+    return [it for it in every if it and device in (None, it.device)]
 
 
 def _keep(stream: Stream) -> Stream:
@@ -64,22 +68,29 @@ def owner_of(address: int) -> Stream | None:
 
 
 def create_stream(leader: Stream, takes_turns: bool) -> Stream:
+    _let_go()
     stream = Stream(leader.device, key=next(keys), leader=leader)
-    stream.shared.takes_turns = takes_turns
-    stream.follow(leader.mark())  # the leader may still be using memory that is in the pool
+    stream.shared.takes_turns, leader.device.is_watched.value = takes_turns, True
+    if not leader.is_known_idle:  # it may still be using memory that is in the pool
+        cl.enqueue_barrier(stream.queue, [leader.mark()])
     stream.open()
     non_blocking.value += not takes_turns
     return _keep(stream)
 
 
 def destroy_stream(stream: Stream) -> None:
-    """Waits, since its queued commands may be reading its pinned memory."""
-    try:
-        finish([stream])
-    finally:
-        stream.close()
-        if _handles.pop(stream.key, None):
-            non_blocking.value -= not stream.shared.takes_turns
+    """It lasts until its work is done, since that may be reading its pinned memory."""
+    if _handles.pop(stream.key, None):
+        non_blocking.value -= not stream.shared.takes_turns
+    stream.close()
+    _retiring.append((stream, stream.mark()))
+    if len(_retiring) > MOST_RETIRING:
+        wait(_retiring[0][1])
+    _let_go()
+
+
+def _let_go() -> None:
+    _retiring[:] = [(stream, end) for stream, end in _retiring if not is_over(end)]
 
 
 def awaited_with(stream: Stream) -> list[Stream]:
@@ -90,3 +101,5 @@ def awaited_with(stream: Stream) -> list[Stream]:
 def finish(these: list[Stream]) -> None:
     for event in [stream.mark() for stream in these]:
         wait(event)
+    for stream in these:
+        stream.note_progress()

@@ -5,7 +5,7 @@ import time
 import pyopencl as cl
 
 from clublas.core import library as core
-from clublas.core.commands import Kind
+from clublas.core.format import Kind
 from clublas.core.faults import Fault
 
 

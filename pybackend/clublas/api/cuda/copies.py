@@ -14,7 +14,7 @@ from clublas.launchers.bytes_on_device import Lines
 from clublas.launchers.transfers import transfer
 from clublas.memory.addresses import is_wide
 from clublas.plans.plan import Plan
-from clublas.plans.staging import Cells
+from clublas.memory.host_cells import Cells
 from clublas.streams import peers
 
 

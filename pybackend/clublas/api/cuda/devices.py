@@ -2,9 +2,10 @@
 
 from ctypes import c_int
 
-from clublas.api.cuda import events
+from clublas.api.cuda import events, memory
 from clublas.api.cuda.outputs import give, require_flags
-from clublas.api.legacy import helpers
+from clublas.api import allocations
+from clublas.api.perform import at_once
 from clublas.errors import CudaError, refusal
 from clublas.memory import host_memory
 from clublas.streams import peers
@@ -41,10 +42,11 @@ def cudaDeviceReset(handle: Handle) -> None:
     peers.finish(peers.streams())
     events.destroy_all(device)
     for stream in peers.streams(device):
-        if stream is not stream.leader:
+        if stream is not stream.leader and stream.shared.is_listed:
             peers.destroy_stream(stream)
     for allocation in [it for it in host_memory.ranges.live if it.buffer.device is device]:
-        host_memory.release(allocation)
+        memory.release_host_range(allocation)
     for allocation in list(device.addresses.live):
-        helpers.release(handle, allocation.start)
+        with at_once(handle.stream) as plan:
+            allocations.free(plan, allocation.start)
     device.memory.reclaim()

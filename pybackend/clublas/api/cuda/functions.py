@@ -10,8 +10,8 @@ from clublas.api.protocol import Request
 from clublas.streams.handle import Handle
 
 # A function of these gets a handle and its arguments, and may return a word.
-MODULES = devices, events, memory, properties, streams
-PLANNERS = transfers.PLANNERS | waits.PLANNERS
+MODULES = devices, memory, properties, streams
+PLANNERS = events.PLANNERS | memory.PLANNERS | transfers.PLANNERS | waits.PLANNERS
 
 
 def named(name: str) -> Callable[[Handle, Request], bytes] | None:

@@ -1,5 +1,8 @@
-"""Batches given as lists of pointers. The operation sees strided views: evenly spaced members as they are, and others
-gathered into workspace, as many at a time as fit. Members too large for that go one by one, where they are."""
+"""Batches given as lists of pointers, which are read back: for members that `batches.py` cannot leave to the device.
+
+The operation sees strided views: evenly spaced members as they are, and others gathered into workspace, as many at a
+time as fit. Members too large for that go one by one, where they are.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -8,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clublas.api.cuda import copies
-from clublas.api.cuda.operands import is_in_host_range, require_whole
+from clublas.api.cuda.operands import UnifiedPointers, is_in_host_range, require_whole
 from clublas.api.decode import Operand, Values
 from clublas.api.routine import Call, Space
 from clublas.errors import Failure, Status
@@ -32,7 +35,7 @@ def _pointers(operand: Operand, plan: Plan) -> NDArray[Any]:
     return np.frombuffer(copies.fetched(plan, operand.handle, size), POINTER)
 
 
-def _located(operand: Operand, space: Space) -> Members:
+def _located(operand: Operand, space: UnifiedPointers) -> Members:
     """Checks all that lies from the first member in each allocation to the end of the last, and stages it if that is
     host memory."""
     plan, precision, addresses = space.plan, operand.view.precision, space.plan.device.addresses
@@ -44,11 +47,13 @@ def _located(operand: Operand, space: Space) -> Members:
         first = ascending.item(at)
         on_host = host_memory.ranges.find(first)
         allocation = on_host or addresses.find(first)
-        at = int(ascending.searchsorted(allocation.end)) if allocation else at + 1
+        begin, at = at, int(ascending.searchsorted(allocation.end)) if allocation else at + 1
         span = ceil_div(ascending.item(at - 1) - first, precision.size) + operand.span
         if on_host:
-            (run,) = space.bind([Operand(argument, dense(plan, precision, None, span), span, first, 0, True)])
-            buffer, offset = run.data, 0
+            run = Operand(argument, dense(plan, precision, None, span), span, first, 0, True)
+            member = operand._replace(view=operand.view._replace(batch=1), handle=first)
+            starts = ((ascending[begin:at] - first) // precision.size).tolist()
+            buffer, offset = space.staged_members(run, starts, member), 0
         else:
             buffer, offset = addresses.resolve(argument.name, first, span * precision.size)
         buffers.append(buffer)
@@ -99,7 +104,7 @@ def _apply(
                 matrices.copy_members(False, members, views[operand.argument.name])
 
 
-def run(call: Call, values: Values, space: Space) -> None:
+def run(call: Call, values: Values, space: UnifiedPointers) -> None:
     """In place of Call.run."""
     plan, batch = space.plan, values["batch"]
     plan.decline()

@@ -1,14 +1,16 @@
 """The runtime's allocations, on the device and on the host."""
 
+from collections.abc import Callable
 from ctypes import c_int64
 
-from clublas.api.cuda.outputs import give, require_flags
-from clublas.api.legacy import helpers
+from clublas.api.cuda.outputs import give, promise, require_flags
+from clublas.api import allocations
+from clublas.plans.plan import Plan
 from clublas.errors import CudaError, refusal
 from clublas.integers import rounded
 from clublas.memory import host_memory
-from clublas.memory.addresses import Allocation, is_wide
-from clublas.memory.host_memory import HostKind
+from clublas.memory.addresses import is_wide
+from clublas.memory.host_memory import HostAllocation, HostKind
 from clublas.streams import peers
 from clublas.streams.handle import Handle
 
@@ -18,16 +20,23 @@ HOST_ALLOC_FLAGS, HOST_REGISTER_FLAGS = 0b111, 0b1111  # all are hints here
 ATTACH_GLOBAL, ATTACH_HOST = 1, 2
 
 
-def cudaMalloc(handle: Handle, pointer: int, size: int) -> None:
-    give(pointer, c_int64())
+def _unsigned(plan: Plan, size: int) -> int:
+    if size < 0:
+        plan.decline()
+        return size & SIZE_MAX
+    return size
+
+
+def _malloc(plan: Plan, pointer: int, size: int) -> None:
+    promise(plan, pointer, 8, 0)
     if size:
-        give(pointer, c_int64(helpers.allocate(handle.stream, size & SIZE_MAX)))
+        promise(plan, pointer, 8, allocations.allocate(plan, _unsigned(plan, size)))
 
 
-def cudaMallocPitch(handle: Handle, pointer: int, pitch: int, width: int, height: int) -> None:
-    line = rounded(width & SIZE_MAX, PITCH_GRAIN) if height else 0
-    give(pitch, c_int64(line))
-    cudaMalloc(handle, pointer, min(line * (height & SIZE_MAX), SIZE_MAX))
+def _malloc_pitch(plan: Plan, pointer: int, pitch: int, width: int, height: int) -> None:
+    line = rounded(_unsigned(plan, width), PITCH_GRAIN) if height else 0
+    promise(plan, pitch, 8, line)
+    _malloc(plan, pointer, line * _unsigned(plan, height))
 
 
 def _allocate_on_host(handle: Handle, pointer: int, size: int, kind: HostKind) -> None:
@@ -57,16 +66,23 @@ def _release(address: int, kind: HostKind, source: str) -> None:
         raise refusal(
             CudaError.INVALID_VALUE, f"the pointer ({address:#x}) is not the start of a live range from {source}"
         )
-    host_memory.release(found)
-    peers.finish(peers.streams())  # while `found` keeps the memory
+    release_host_range(found)
 
 
-def cudaFree(handle: Handle, address: int) -> None:
+def release_host_range(allocation: HostAllocation) -> None:
+    host_memory.release(allocation)
+    peers.finish(streams := peers.streams())  # while `allocation` keeps the memory
+    for stream in streams:
+        stream.mirrors.drop(allocation.start)
+
+
+def _free(plan: Plan, address: int) -> None:
     if not address:
-        _ = handle.stream  # programs call it so to start the device
+        _ = plan.stream  # programs call it so to start the device
     elif is_wide(address):
-        helpers.release(handle, address)
+        allocations.free(plan, address)
     else:
+        plan.decline()
         _release(address, HostKind.MANAGED, "cudaMalloc or cudaMallocManaged")
 
 
@@ -77,9 +93,10 @@ def cudaFreeHost(handle: Handle, address: int) -> None:
 
 def cudaHostRegister(handle: Handle, address: int, size: int, flags: int) -> None:
     require_flags(flags, HOST_REGISTER_FLAGS)
-    if address <= 0 or size <= 0 or is_wide(address) or host_memory.pinned.find(address, size):
+    found = host_memory.ranges.find(address, size)
+    if address <= 0 or size <= 0 or is_wide(address) or (found and found.buffer.memory is not None):
         raise refusal(CudaError.INVALID_VALUE, "the range is empty, or is not ordinary host memory")
-    if host_memory.ranges.find(address, size):
+    if found:
         raise refusal(CudaError.HOST_MEMORY_ALREADY_REGISTERED, "some of the range is registered already")
     host_memory.register(handle.stream.device, address, size)
 
@@ -90,7 +107,7 @@ def cudaHostUnregister(handle: Handle, address: int) -> None:
     _release(address, HostKind.REGISTERED, "cudaHostRegister")
 
 
-def _host_range(address: int) -> Allocation:
+def _host_range(address: int) -> HostAllocation:
     if found := host_memory.ranges.find(address):
         return found
     raise refusal(CudaError.INVALID_VALUE, f"the pointer ({address:#x}) is not pinned, managed or registered")
@@ -103,7 +120,7 @@ def cudaHostGetDevicePointer(handle: Handle, pointer: int, address: int, flags: 
 
 
 def cudaMemPrefetchAsync(handle: Handle, address: int, size: int, *where: int) -> None:
-    """Managed memory stays on the host between calls, so there is nothing to move."""
+    """A call fetches just the cells that it needs, so there is nothing to move."""
     found = _host_range(address)
     if found.buffer.kind is not HostKind.MANAGED or not 0 < size <= found.end - address:
         raise refusal(CudaError.INVALID_VALUE, "the range is not within managed memory")
@@ -111,6 +128,9 @@ def cudaMemPrefetchAsync(handle: Handle, address: int, size: int, *where: int) -
 
 def cudaMemGetInfo(handle: Handle, free: int, total: int) -> None:
     memory = handle.stream.device.memory
-    for pointer, size in ((free, memory.limit - memory.allocated), (total, memory.limit)):
+    for pointer, size in ((free, max(0, memory.limit - memory.reserved - memory.allocated)), (total, memory.limit)):
         if pointer:
             give(pointer, c_int64(size))
+
+
+PLANNERS: dict[str, Callable[..., None]] = {"cudaMalloc": _malloc, "cudaMallocPitch": _malloc_pitch, "cudaFree": _free}

@@ -1,20 +1,23 @@
 """Arrays in cuda mode, which may be in pinned, managed or registered memory as well as on the device."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from clublas.api.decode import Operand
 from clublas.api.device_pointers import DevicePointers
 from clublas.errors import Failure, Status
+from clublas.launchers import mirrors
 from clublas.memory import host_memory
 from clublas.memory.addresses import is_wide
 from clublas.plans import staging
 from clublas.plans.plan import Plan
+from clublas.plans.staging import Block, Packing
 from clublas.plans.symbolic import value_of
-from clublas.streams.transfer import Block
-from clublas.streams.waiting import wait
 from clublas.view import View
 
 
 def is_in_host_range(plan: Plan, address: int) -> bool:
-    """A call on such memory is never replayed."""
+    """If so, the call is not replayed."""
     if is_wide(address) or not host_memory.ranges.find(value_of(address)):
         return False
     plan.decline()
@@ -22,7 +25,7 @@ def is_in_host_range(plan: Plan, address: int) -> bool:
 
 
 def require_reachable(plan: Plan, name: str, address: int, status: Status, hint: str) -> None:
-    if not is_wide(address) and not is_in_host_range(plan, address):
+    if not is_wide(address) and not plan.is_pinned(address, 1) and not is_in_host_range(plan, address):
         raise Failure(status, f"{name} ({address:#x}) is not in device, pinned or managed memory; {hint}")
 
 
@@ -34,36 +37,64 @@ def require_whole(name: str, address: int, size: int) -> None:
 
 
 class UnifiedPointers(DevicePointers):
-    """An operand in host memory goes to the device for the call, which then waits."""
+    """An operand in host memory that kernels cannot reach goes to the device for the call, which then waits."""
 
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         self._outputs: list[Block] | None = None  # a list once any operand has gone to the device
 
     def bind(self, operands: list[Operand]) -> list[View]:
-        on_host = [is_in_host_range(self.plan, operand.handle) for operand in operands]
-        others = iter(super().bind([it for it, is_on_host in zip(operands, on_host, strict=True) if not is_on_host]))
-        return [
-            self._staged(it) if is_on_host else next(others) for it, is_on_host in zip(operands, on_host, strict=True)
-        ]
+        views = [None if is_wide(operand.handle) else self._on_host(operand) for operand in operands]
+        others = iter(super().bind([it for it, view in zip(operands, views, strict=True) if not view]))
+        return [view or next(others) for view in views]
 
-    def _staged(self, operand: Operand) -> View:
+    def _on_host(self, operand: Operand) -> View | None:
+        argument, view, span, address, _, is_read = operand
+        if reached := mirrors.reach(view, address, span, is_read, argument.intent != "in"):
+            return reached
+        if not is_in_host_range(self.plan, address):
+            return None
+        if view.batch == 1:
+            return self._staged(operand, operand.packing())[0]
+        starts = [view.offset - self._first(operand).view.offset + member * view.stride for member in range(view.batch)]
+        return view.placed(self.staged_members(operand, starts), 0)
+
+    @staticmethod
+    def _first(operand: Operand) -> Operand:
+        """A batch's member, as if it began where the batch does."""
+        view = operand.view
+        reach = (view.batch - 1) * view.stride
+        return operand._replace(view=view._replace(offset=view.offset + min(0, reach), batch=1), span=operand.span - abs(reach))
+
+    def _staged(self, operand: Operand, packing: Packing, comes_back: bool = True) -> tuple[View, Block]:
         require_whole(operand.argument.name, operand.handle, operand.end - operand.handle)
-        plan, packing, memory = self.plan, operand.packing(), self.plan.device.memory
+        plan = self.plan
         if self._outputs is None:
             self._outputs = []
             plan.stream.finish()  # a copy into that memory may be queued
-        buffer = plan.stream.allocate(packing.size)
-        plan.held.callback(memory.release, buffer)
+        buffer = plan.device.memory.create_for(plan.held, packing.size)
         view, block = packing.into(buffer)
-        if operand.is_read or view.batch > 1:  # what lies between a batch's members comes back too
+        if operand.is_read:
             staging.copy_meanwhile(plan, [block], upload=True)
-        if operand.argument.intent != "in":
+        if operand.argument.intent != "in" and comes_back:
             self._outputs.append(block)
-        return view
+        return view, block
+
+    def staged_members(self, operand: Operand, starts: Sequence[int], member: Operand | None = None) -> Any:
+        """A buffer with all that the operand reaches over. Only its members come back: each is like `member`, or the
+        operand's first, so many elements on."""
+        size, run = operand.view.precision.size, staging.packed_run(operand.view, operand.handle, operand.span)
+        buffer = self._staged(operand, run, comes_back=False)[1].buffer
+        cells = (member or self._first(operand)).packing().cells
+        if cells.pitch < 0:  # a vector that runs backwards
+            cells = cells._replace(address=cells.address + (cells.cols - 1) * cells.pitch, pitch=-cells.pitch)
+        for start in starts if operand.argument.intent != "in" else ():
+            own = cells._replace(address=cells.address + start * size)
+            assert self._outputs is not None
+            self._outputs.append(Block(own, buffer, own.address - operand.handle, own.pitch))
+        return buffer
 
     def complete(self) -> None:
         if self._outputs is not None:
-            wait(staging.start(self.plan))
-            staging.copy_meanwhile(self.plan, self._outputs, upload=False)
+            staging.fetch(self.plan, self._outputs)
         super().complete()

@@ -5,13 +5,27 @@ from typing import Any
 
 from clublas.errors import CudaError, refusal
 from clublas.memory.addresses import is_wide
+from clublas.core.commands import Store
+from clublas.plans.plan import Plan
+from clublas.plans.symbolic import value_of
+
+
+def _require_on_host(address: int) -> None:
+    if not address or is_wide(address):
+        raise refusal(CudaError.INVALID_VALUE, f"the pointer for an output ({address:#x}) is not a host address")
 
 
 def give(address: int, value: Any) -> None:
     """`value` is of a ctypes type."""
-    if not address or is_wide(address):
-        raise refusal(CudaError.INVALID_VALUE, f"the pointer for an output ({address:#x}) is not a host address")
+    _require_on_host(address)
     ctypes.memmove(address, ctypes.addressof(value), ctypes.sizeof(value))
+
+
+def promise(plan: Plan, address: int, size: int, value: int) -> None:
+    """The same when the plan runs. Should it never, the output is zero."""
+    _require_on_host(address)
+    ctypes.memset(value_of(address), 0, size)
+    plan.commands.append(Store(address, size, value))
 
 
 def require_flags(flags: int, allowed: int) -> None:

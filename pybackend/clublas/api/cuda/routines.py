@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from clublas.api.cuda import copies, lists
+from clublas.api.cuda import batches, copies
 from clublas.api.cuda.copies import End, Shape
 from clublas.api.cuda.operands import UnifiedPointers, require_reachable
 from clublas.api.decode import Operand, Values
@@ -52,7 +52,7 @@ class OnHandle(UnifiedPointers):
 
     def _cells(self, argument: Argument, address: int, count: int = 1) -> View:
         view, argument = dense(self.plan, argument.precision, None, count), replace(argument, storage="adjacent")
-        return self.bind([Operand(argument, view, count, address, 0, argument.intent != "out")])[0]
+        return self.bind([Operand(argument, view, count, address, 0, is_read=True)])[0]
 
     def scalar(self, argument: Argument, address: int) -> Scalar | Place:
         if self.is_on_device:
@@ -73,8 +73,9 @@ class OnHandle(UnifiedPointers):
 
     def complete(self) -> None:
         super().complete()
-        if source := self.plan.result[0]:  # an index has 8 bytes there, of which the first are the least significant
-            self.plan.commands.append(Copy(self._address, 0, source, 0, self._type.size, 1, 1, 1, 1))
+        source, size = self.plan.result
+        if size:  # an index has 8 bytes there, of which the first are the least significant
+            self.plan.commands.append(Copy(self._address, 0, 0, source, 0, 0, self._type.size, 1, 1, 1, 1))
 
     def give_zero(self) -> None:
         """The value of a function of no elements."""
@@ -106,7 +107,7 @@ def _run(call: Call, values: Values, space: OnHandle) -> None:
     if routine.level == 2 and "alpha" in routine and "beta" not in routine and values["alpha"] == 0:
         return  # a rank update's quick return, which needs no arrays
     if any(array.listed for array in call.decoder.arrays):
-        lists.run(call, values, space)
+        batches.run(call, values, space)
     else:
         call.run(values, space)
     if not call.decoder.arrays:  # a rotation's numbers may have come from managed memory

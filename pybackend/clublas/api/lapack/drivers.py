@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from clublas.api.decode import Values, illegal
 from clublas.api.host_arrays import HostArrays, vet
 from clublas.api.lapack import resident
 from clublas.api.routine import Call
-from clublas.core.commands import Store
-from clublas.integers import fixed, greater
+from clublas.plans.reals import Real, Reals
+from clublas.integers import fixed, greater, rounded
 from clublas.plans.plan import Plan
 from clublas.precision import Precision
 from clublas.spec.table import Routine
@@ -21,16 +19,16 @@ def _least_work(routine: Routine, values: Values) -> int:
     """We need none, but refuse what the reference refuses."""
     if routine.family == "geqrf" and not values["m"]:
         return 1
-    return fixed(greater(1, values["m" if values.get("side") == "R" else "n"]))
+    return greater(1, values["m" if values.get("side") == "R" else "n"])
 
 
 def _tell_work(plan: Plan, address: int, precision: Precision, count: int) -> None:
-    size = precision.real.size
-    number = np.array([count, 0], precision.real.dtype)
-    if int(number[0]) < count:
-        number[0] = np.nextafter(number[0], np.inf)
-    for part, bits in enumerate(number.view(f"i{size}")[: 1 + precision.is_complex]):
-        plan.commands.append(Store(address + part * size, size, int(bits)))
+    """Rounded up, to what a single's 24 bits can say."""
+    grain = 1 if precision.is_double else 1 << greater(0, count.bit_length() - 24)
+    work = Reals(plan, address, precision)
+    work[0] = Real.of(rounded(count, grain))
+    if precision.is_complex:
+        work[1] = 0
 
 
 def _run(call: Call, values: Values, plan: Plan) -> bool:
@@ -41,8 +39,7 @@ def _run(call: Call, values: Values, plan: Plan) -> bool:
     if "ipiv" in routine:
         vet(plan, call.decoder.operand(routine["ipiv"], values, plan))  # only cuSOLVER's may be null
     space = HostArrays(plan, routine.level, is_thunking=False)
-    may_leave_b = "b" in routine and routine["info"].kind == "array"
-    if space.takes_as_small(operands) and not (may_leave_b or call.decoder.is_row_major):
+    if space.takes_as_small(operands) and not call.decoder.is_row_major:
         return call.run(values, space)
     resident.run(call, values, operands, plan)
     return True

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Sequence
 from functools import partial
 
-from clublas.api import protocol
+from clublas.api import allocations, protocol
 from clublas.api.cuda import copies
 from clublas.api.cuda.operands import is_in_host_range
 from clublas.api.decode import Decoder, Values, illegal
@@ -18,7 +18,7 @@ from clublas.memory import host_memory
 from clublas.memory.addresses import Addresses, Allocation, is_wide
 from clublas.memory.memory import GRAIN
 from clublas.plans.plan import Plan
-from clublas.plans.staging import Cells
+from clublas.memory.host_cells import Cells
 from clublas.spec.table import Routine
 from clublas.streams import peers
 from clublas.streams.handle import Handle
@@ -52,42 +52,21 @@ def shutdown(decoder: Decoder, handle: Handle, request: Request) -> bytes:
 
 
 def alloc(decoder: Decoder, handle: Handle, request: Request) -> bytes:
-    values = decoder.values(request.arguments)
-    _require(decoder.routine, values, n=1, elemsize=1)
-    start = allocate(handle.stream, values["n"] * values["elemsize"], decoder.head.arrays == Arrays.NARROW_ADDRESSES)
-    return protocol.success(struct.pack("q", start))
+    def plan_alloc(plan: Plan, words: Sequence[int]) -> None:
+        values = decoder.values(words)
+        _require(decoder.routine, values, n=1, elemsize=1)
+        is_narrow = decoder.head.arrays == Arrays.NARROW_ADDRESSES
+        plan.result = allocations.allocate(plan, values["n"] * values["elemsize"], is_narrow), 0
 
-
-def allocate(stream: Stream, size: int, is_narrow: bool = False) -> int:
-    device, whole = stream.device, rounded(size, GRAIN)
-    buffer = stream.allocate(whole)
-    try:
-        start = device.addresses.place(whole, is_narrow)
-    except Failure:
-        device.memory.release(buffer)
-        raise
-    device.addresses.add(Allocation(start, size, size if device.checks else whole, start + whole, buffer))
-    return start
+    return perform(handle, request, plan_alloc)
 
 
 def free(decoder: Decoder, handle: Handle, request: Request) -> bytes:
-    address = decoder.values(request.arguments)["device"]
-    if not address:
-        return protocol.success(flags=0)
-    release(handle, address)
-    return protocol.DONE
+    def plan_free(plan: Plan, words: Sequence[int]) -> None:
+        if address := decoder.values(words)["device"]:
+            allocations.free(plan, address)
 
-
-def release(handle: Handle, address: int) -> None:
-    """CUDA's free waits for the device. That shows only beside other streams, or in memory that the host can read."""
-    stream = peers.owner_of(address) or handle.started
-    allocation = (stream.device.addresses if stream else Addresses()).remove(address)
-    assert stream
-    try:
-        if len(streams := peers.streams(stream.device)) > 1 or host_memory.pinned.live:
-            peers.finish(streams)
-    finally:
-        stream.device.memory.release(allocation.buffer)
+    return perform(handle, request, plan_free)
 
 
 def _shape(routine: Routine, values: Values) -> tuple[int, int, int, int]:

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 import pyopencl as cl
 
 from clublas.core import library as core
-from clublas.core.commands import Kind
+from clublas.core.format import Kind
 from clublas.core.faults import Fault
 from clublas.errors import refusal
 from clublas.streams.stream import Stream
-from clublas.streams.transfer import overhangs
 
 FILL_SCRATCH_BYTES = 16 << 20  # little to a device, yet each copy outlasts the cost of queueing it
 Triple = c_size_t * 3
@@ -48,6 +47,11 @@ class Lines(NamedTuple):
         return self._replace(height=self.height - 1), self._replace(start=self.end - self.width, height=1)
 
 
+def overhangs(buffer: cl.Buffer, pitch: int, height: int) -> bool:
+    """See split_last_line in fortran_iface/core/stage.h."""
+    return bool(height > 1 and pitch * height > buffer.size)
+
+
 def new_buffer(context: int, size: int) -> cl.Buffer:
     if not context:
         raise refusal(cl.status_code.INVALID_CONTEXT, "a null context")
@@ -77,7 +81,7 @@ def transfer(stream: Stream, buffer: cl.Buffer, there: Lines, on_host: Lines, is
     awaited, event = [event.int_ptr for event in stream.wait_for or ()], c_void_p()
     events = len(awaited), (c_void_p * len(awaited))(*awaited) if awaited else None, ctypes.byref(event)
     if code := enqueue(stream.queue.int_ptr, buffer.int_ptr, False, *place, on_host.start, *events):
-        raise Fault(code, Kind.WRITE if is_upload else Kind.READ)
+        raise Fault(code, Kind.TRANSFER)
     stream.note(cl.Event.from_int_ptr(event.value or 0, retain=False))
 
 

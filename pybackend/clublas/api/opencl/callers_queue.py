@@ -13,7 +13,8 @@ from clublas.api.routine import Call
 from clublas.errors import Failure, Status, refusal
 from clublas.launchers import vectors
 from clublas.plans.plan import Plan
-from clublas.plans.symbolic import Op, value_of
+from clublas.plans.symbolic import value_of
+from clublas.core.format import Op
 from clublas.precision import PRECISIONS
 from clublas.spec.table import Argument, Routine
 from clublas.streams import borrowed
@@ -32,8 +33,8 @@ class CallersBuffers:
     def _buffer(self, position: int, handle: int, offset: int, count: int, size: int) -> Any:
         """`offset` is a size_t, so one that looks negative is huge."""
         end = (offset + count) * size if offset >= 0 else 1 << 64
-        buffer = borrowed.checked_buffer(self.plan.stream, position, value_of(handle), value_of(end))
-        return self.plan.found(Op.CALLERS_BUFFER, handle, end, buffer)
+        borrowed.checked_buffer(self.plan.stream, position, value_of(handle), value_of(end))
+        return self.plan.found(Op.CALLERS_BUFFER, handle, end, value_of(handle))
 
     def bind(self, operands: list[Operand]) -> list[View]:
         return [
