@@ -30,6 +30,7 @@ def factor(stream, p):
     run(stream, qr.geqrf, a, np.zeros(len(a), a.dtype))
     for is_lower in True, False:
         run(stream, cholesky.potrf, Triangle(a, is_lower), info)
+    run(stream, cholesky.potrf, Triangle(a[:8, :8], True), info)
     run(stream, lu.getrf, np.zeros((40_000, 2), a.dtype), None, info)
     run(stream, lu.getrf, np.zeros((20, 200), a.dtype), None, info)
     run(stream, lu.gesv, a, np.zeros(len(a), np.int32), a, info)
@@ -108,8 +109,8 @@ def compile_for_gfx90a(source, folder):
 TARGETS = {  # the compiler, the other kind's own kernels, and instructions that its output must hold
     "sm_90": (
         assemble_for_sm_90,
-        {"cholesky_block", "gemm_portable"},
-        ("mma.sync", "cp.async", "fence.acq_rel", "\twgmma.fence"),
+        {"gemm_portable"},
+        ("mma.sync", "cp.async", "fence.acq_rel", "\twgmma.fence", "mul.rn.f"),
     ),
     "gpu": (compile_for_gfx90a, {"cholesky_tiles", "gemm_tensor", "gemm_warp", "lu_solve"}, ("v_fma",)),
 }

@@ -90,3 +90,14 @@ def test_a_column_that_local_memory_cannot_hold(kind, p, monkeypatch):
     a, b = members(p, 2, 70), members(p, 2, 70, 2)
     run(kind, batched_lu.getrs, "N", *factored(kind, a)[:2], x := b.copy())
     check_solution(a, x, b)
+
+
+@EVERYWHERE
+@pytest.mark.parametrize("trans", "NT")
+def test_a_pivot_that_names_no_row_swaps_nothing(kind, p, trans):
+    a, b = np.tile(np.eye(4, dtype=DTYPES[p]), (8, 1, 1)), members(p, 8, 4, 2)
+    pivots = np.tile(np.arange(1, 5, dtype=np.int32)[:, None], (8, 1, 1))
+    pivots[1:7, 0, 0] = 0, -1, 5, 6, 2**31 - 1, -(2**31)
+    run(kind, batched_lu.getrs, trans, a, pivots, x := b.copy())
+    run(kind, batched_lu.getri, a, pivots, inverse := poison(a.shape, a.dtype), poison((8, 1, 1), np.int32))
+    assert (x == b).all() and (inverse == a).all()

@@ -213,3 +213,16 @@ def test_workspace_is_bounded(kind, p, limit):
         check_same(stream, p, random(p, *shape))
     check_q(stream, p, 70, 60, 50, 300)
     assert stream.workspace.size <= limit // 4
+
+
+@pytest.mark.parametrize("kind", kinds())
+@pytest.mark.parametrize("rows", [300_000, pytest.param(17_000_000, marks=pytest.mark.long)])
+def test_the_error_of_a_panels_sums_does_not_grow_with_its_height(kind, rows):
+    """Equal terms are the hard case: their roundings all lean one way."""
+    a = np.full((rows, 2), 0.1, np.float32, "F")
+    a[::3, 1] = 0.7
+    factors, tau = ours(stream_of(kind, units=1), a)
+    q = factors.astype(float, "F")
+    call("d", "orgqr", rows, 2, 2, q, rows, tau.astype(float))
+    assert abs(q.T @ q - np.eye(2)).max() <= 16 * eps("s")
+    assert np.linalg.norm(q @ np.triu(factors[:2]) - a) <= 16 * eps("s") * np.linalg.norm(a.astype(float))

@@ -1,15 +1,13 @@
-"""Launches the batched LU kernels. Pivots and INFO have 4 bytes."""
+"""Launches the batched LU kernels. Pivots and INFO have 4 bytes, but a lone matrix may be factored with 8."""
 
 from clublas.integers import ceil_div, greater, lesser
+from clublas.launchers.lu import as_words
 from clublas.view import View
 
 THREADS = 64
 LOCAL_BYTES = 2 * 33 * 32 * 8  # two members of order 32 in D; more would leave a compute unit too few work-groups
+LARGEST_ALONE = 32  # order up to which one team factors a lone matrix
 WIDEST = 32  # columns of B that one team solves for
-
-
-def _or_none(integers: View | None, a: View) -> View:
-    return integers or a.unused._replace(rows=0)
 
 
 def _launch(template: str, views: tuple[View, ...], cols: int, jobs: int, integers: tuple[int, ...] = ()) -> None:
@@ -24,12 +22,12 @@ def _launch(template: str, views: tuple[View, ...], cols: int, jobs: int, intege
 
 
 def factor(a: View, pivots: View | None, info: View) -> None:
-    _launch("batched_lu_factor", (a, _or_none(pivots, a), info), a.cols, a.batch)
+    _launch("batched_lu_factor", (a, as_words(pivots, a), as_words(info, a)), a.cols, a.batch)
 
 
 def solve(a: View, is_transposed: bool, pivots: View | None, b: View, info: View | None = None) -> None:
     """With `info`, B is only written, and stands for the identity."""
     fitting = LOCAL_BYTES // a.precision.size // (a.rows | 1)
     width = greater(1, lesser(b.cols, lesser(WIDEST, fitting)))
-    views = a, _or_none(pivots, a), b, _or_none(info, a)
+    views = a, as_words(pivots, a), b, as_words(info, a)
     _launch("batched_lu_solve", views, width, a.batch * ceil_div(b.cols, width), (width, int(is_transposed)))

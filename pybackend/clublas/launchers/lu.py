@@ -60,12 +60,12 @@ def is_strip(a: View) -> bool:
     return a.cols <= (WIDEST_STRIP if is_cached else STRIP_PANELS * panel_width(a))
 
 
-def _words(integers: View | None, like: View) -> View:
+def as_words(integers: View | None, like: View) -> View:
     """Integers of either width, as kernels take them. None gives no rows."""
     if integers is None:
         return like.unused._replace(rows=0)
     step = integers.precision.size // 4
-    return integers._replace(offset=integers.offset * step, rs=step)
+    return integers._replace(offset=integers.offset * step, rs=integers.rs * step)
 
 
 class Strip(NamedTuple):
@@ -80,11 +80,11 @@ class Strip(NamedTuple):
     def factor_panel(self, at: int, width: int, pivots: View | None, info: View) -> None:
         """Factors `width` columns from (at, at) down. The others get their swaps, and those to the right U's rows."""
         plan, precision, rows = self.a.plan, self.a.precision, self.a.row_range(at, self.a.rows - at)
-        first, swaps = self.first + at, _words(pivots, rows)
+        first, swaps = self.first + at, as_words(pivots, rows)
         threads = 1 if plan.device.has_cpu_kernels else THREADS
         way = {"in_registers": _fits_registers(self.a), "is_shared": self.groups > 0, "most_groups": MOST_GROUPS}
         kernel = plan.device.kernel("lu_panel", precision, "map", threads=threads, width=self.width, **way)
-        views = rows.col_range(at, width), swaps, _words(info, rows), self.mailbox
+        views = rows.col_range(at, width), swaps, as_words(info, rows), self.mailbox
         plan.launch(
             kernel, max(1, min(self.groups, ceil_div(rows.rows, THREADS - HELPERS))), views, (first, at, PATIENCE)
         )
@@ -111,7 +111,7 @@ def swap_rows(a: View, pivots: View | None, first: int = 0, undoes: bool = False
     plan, (threads, _, batch) = a.plan, _sizes(a)
     with plan.workspace(record(8), 2 * pivots.rows) as moves:
         kernel = plan.device.kernel("lu_moves", PRECISIONS["s"], "map", threads=min(threads, 128), batch=batch)
-        plan.launch(kernel, ceil_div(moves.rows, kernel.threads), (_words(pivots, a), moves), (first, a.rows))
+        plan.launch(kernel, ceil_div(moves.rows, kernel.threads), (as_words(pivots, a), moves), (first, a.rows))
         kernel = plan.device.kernel("lu_permute", a.precision, "map", threads=threads, batch=batch)
         plan.launch(kernel, a.cols, (a, moves), (int(undoes),))
 

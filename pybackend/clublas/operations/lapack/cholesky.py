@@ -16,7 +16,7 @@ def _factor(a: View, info: View, first: int) -> None:
         _factor(a.col_range(0, half), info, first)
         gemm(-1, below, below.row_range(0, n - half).adjoint, 1, rest)
         _factor(rest, info, first + half)
-    elif has_tensor_cores(a):
+    elif has_tensor_cores(a) and first + m > kernels.BLOCK_ORDER:
         kernels.factor_panel(a, info, first)
     else:
         kernels.factor_block(top := a.row_range(0, n), info, first)

@@ -1,6 +1,7 @@
 """P A = L U with partial pivoting, in LAPACK's storage. Pivots count from 1, and with None no rows are swapped."""
 
-from clublas.integers import rounded
+from clublas.integers import greater, rounded
+from clublas.launchers import batched_lu
 from clublas.launchers import lu as panels
 from clublas.launchers.blocking import spans
 from clublas.launchers.lu import swap_rows
@@ -70,7 +71,10 @@ def _factor(a: View, pivots: View | None, info: View, first: int) -> None:
 
 def getrf(a: View, pivots: View | None, info: View) -> None:
     """INFO is the place of the first pivot that is zero, or 0."""
-    _factor(fixed_shape(a), pivots, info, 0)
+    if greater(a.rows, a.cols) <= batched_lu.LARGEST_ALONE:
+        batched_lu.factor(a, pivots, info)
+    else:
+        _factor(fixed_shape(a), pivots, info, 0)
 
 
 def getrs(trans: str, a: View, pivots: View | None, b: View) -> None:
