@@ -6,8 +6,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import fypp
-
 
 def folder(name: str) -> Path:
     return Path(str(files(f"clublas.{name}")))
@@ -19,6 +17,8 @@ def read_table(package: str, name: str) -> dict[str, Any]:
 
 
 def render(package: str, template: str, **variables: object) -> str:
+    import fypp  # a program whose kernels are cached never needs it
+
     root = folder(package)
     evaluator = fypp.Evaluator()
     evaluator.updatelocals(**variables)
