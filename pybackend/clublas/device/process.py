@@ -20,7 +20,7 @@ _SIG_BLOCK, _SIG_SETMASK, _SIGCHLD, _SIG_IGN = 0, 2, 17, 1
 _BINDING = ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY")
 _COMPILER_STACK_BYTES = 8 << 20  # the usual `ulimit -s`, which LLVM is written for
 _CACHE_ROOM_BYTES = 16 << 20  # enough for the kernels of a few routines, and the compiler's temporary files
-_has_moved_cache = False  # PoCL keeps its kernels where we told it to, having started after we did
+_moved_cache: Path | None = None  # where PoCL keeps its kernels on our word, having started after we did
 
 
 @contextmanager
@@ -146,29 +146,39 @@ def _usual_cache() -> Path | None:
     return Path(usual) if usual else None
 
 
+def pocl_folder() -> Path | None:
+    return _moved_cache or _usual_cache()
+
+
+@cache
+def spare_folder() -> Path | None:
+    """For kernels that the user's cache folder cannot hold. The last resort is where our own libraries are."""
+    parents = filter(None, (os.environ.get("TMPDIR"), "/tmp", settings.home()))
+    spares = (Path(parent, f"clublas-kernels-{os.getuid()}").absolute() for parent in parents)
+    return next((spare for spare in spares if is_private_folder(spare) and _can_hold_kernels(spare)), None)
+
+
 def pocl_variables() -> dict[str, str]:
     """PoCL would take over SIGFPE, and aborts if it cannot write its kernels or load them: then it gets no devices."""
-    global _has_moved_cache
+    global _moved_cache
     values = {"POCL_SIGFPE_HANDLER": "0", "HWLOC_PLUGINS_PATH": "/dev/null"}  # it sets the latter itself, for good
     usual = _usual_cache()
     if usual and _can_hold_kernels(usual):
         return values
-    home = str(settings.home())  # our own libraries are loaded from there
-    for parent in filter(None, (os.environ.get("TMPDIR"), "/tmp", home)):
-        spare = Path(parent, f"clublas-kernels-{os.getuid()}").absolute()
-        if is_private_folder(spare) and _can_hold_kernels(spare):
-            _has_moved_cache |= b"/libpocl" not in Path("/proc/self/maps").read_bytes()  # else it has chosen already
-            return values | {"POCL_CACHE_DIR": str(spare)}
-    return values | {"POCL_DEVICES": "none"}
+    if not (spare := spare_folder()):
+        return values | {"POCL_DEVICES": "none"}
+    if b"/libpocl" not in Path("/proc/self/maps").read_bytes():  # else it has chosen already
+        _moved_cache = spare
+    return values | {"POCL_CACHE_DIR": str(spare)}
 
 
 @cache
 def offer_linker() -> None:
     """PoCL runs `ld` for each new kernel and loads the result, on threads of its own, and aborts if either fails."""
-    usual = _usual_cache() or Path("/tmp")
-    if not _has_moved_cache and _is_noexec(usual):
+    folder = pocl_folder() or Path("/tmp")
+    if _is_noexec(folder):
         raise SetupError(
-            f"PoCL cannot load kernels from {usual}, which is mounted noexec; set POCL_CACHE_DIR to another folder"
+            f"PoCL cannot load kernels from {folder}, which is mounted noexec; set POCL_CACHE_DIR to another folder"
         )
     if shutil.which("ld", path=os.environ.get("PATH", "")):
         return

@@ -21,9 +21,3 @@ def for_sm_90a(binary: bytes) -> bytes:
     if targets != 1 or MARK.encode() not in text:  # without its instructions, the kernel would run and be wrong
         raise NotPtx("the driver's binary is not PTX for sm_90 with its comments kept")
     return text.replace(MARK.encode(), b"")
-
-
-def rebuilt_for_sm_90a(program: cl.Program, context: cl.Context, device: cl.Device, options: list[str]) -> cl.Program:
-    binary = program.binaries[program.devices.index(device)]
-    rebuilt: cl.Program = cl.Program(context, [device], [for_sm_90a(binary)]).build(options)
-    return rebuilt

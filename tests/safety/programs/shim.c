@@ -99,6 +99,13 @@ RETURNS_OBJECT(clCreateBuffer, e, NO_MEMORY)
 RETURNS_OBJECT(clCreateKernel, c, NO_RESOURCES)
 RETURNS_OBJECT(clEnqueueMapBuffer, j, NO_RESOURCES)
 
+word clCreateProgramWithBinary(PARAMETERS) {
+  builds++;
+  if (!fails(__func__)) return REAL;
+  *(int *)g = NO_RESOURCES;
+  return 0;
+}
+
 word clCreateProgramWithSource(PARAMETERS) {
   builds++;
   const char *poisoned[] = {"#pragma GCC poison double double2 double4 double8 double16\n", *(const char **)c};

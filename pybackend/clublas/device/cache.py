@@ -1,0 +1,74 @@
+"""Compiled kernels on disk. An entry is a checksum and a binary, renamed into place, so readers need no lock."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+from clublas.device import process
+
+MOST_BYTES = 512 << 20
+SHELVES = 16  # a folder for each first digit of a key, so that making room lists few files
+_CHECKSUM_BYTES = 32
+
+
+def usual_folder() -> Path:
+    return platformdirs.user_cache_path("clublas") / "kernels"
+
+
+def _folders() -> Iterator[Path]:
+    """The second takes what the first cannot, being full or read-only."""
+    if usual_folder().is_absolute():  # else the user has no home
+        yield usual_folder()
+    if spare := process.spare_folder():
+        yield spare / "binaries"
+
+
+def _checksum(key: str, binary: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + binary).digest()
+
+
+def read(key: str) -> bytes | None:
+    for folder in _folders():
+        with suppress(OSError):
+            entry = (folder / key[0] / key).read_bytes()
+            if entry[:_CHECKSUM_BYTES] == _checksum(key, entry[_CHECKSUM_BYTES:]):
+                return entry[_CHECKSUM_BYTES:]
+    return None
+
+
+def write(key: str, binary: bytes) -> None:
+    """If no folder takes it, the next program compiles it again."""
+    for folder in _folders():
+        with suppress(OSError):
+            replace(folder / key[0] / key, _checksum(key, binary) + binary)
+            _make_room(folder / key[0])
+            return
+
+
+def replace(path: Path, content: bytes) -> None:
+    """No reader sees a part of the file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{os.urandom(8).hex()}")
+    try:
+        scratch.write_bytes(content)
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def _make_room(shelf: Path) -> None:
+    """Drops what has been unused for longest: in time, all that an old driver or release left."""
+    files = []
+    for path in shelf.iterdir():
+        with suppress(FileNotFoundError):
+            status = path.stat()
+            files.append((max(status.st_atime, status.st_mtime), status.st_size, path))
+    total = 0
+    for _, size, path in sorted(files, reverse=True):
+        total += size
+        if total > MOST_BYTES // SHELVES:
+            path.unlink(missing_ok=True)
