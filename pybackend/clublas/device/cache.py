@@ -1,9 +1,11 @@
 """Compiled kernels on disk. An entry is a checksum and a binary, renamed into place, so readers need no lock."""
 
+import fcntl
 import hashlib
 import os
+import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -12,6 +14,7 @@ from clublas.device import process
 
 MOST_BYTES = 512 << 20
 SHELVES = 16  # a folder for each first digit of a key, so that making room lists few files
+CLAIM_SECONDS = 30  # after which a process stops waiting for another's work on the same kernel
 _CHECKSUM_BYTES = 32
 
 
@@ -31,6 +34,15 @@ def _checksum(key: str, binary: bytes) -> bytes:
     return hashlib.sha256(key.encode() + binary).digest()
 
 
+def is_new() -> bool:
+    return not any(os.path.exists(folder) for folder in _folders())
+
+
+def has(key: str) -> bool:
+    """It may yet be damaged."""
+    return any(os.path.exists(folder / key[0] / key) for folder in _folders())
+
+
 def read(key: str) -> bytes | None:
     for folder in _folders():
         with suppress(OSError):
@@ -47,6 +59,23 @@ def write(key: str, binary: bytes) -> None:
             replace(folder / key[0] / key, _checksum(key, binary) + binary)
             _make_room(folder / key[0])
             return
+
+
+@contextmanager
+def claimed(key: str) -> Iterator[None]:
+    """Lets one of many ranks compile a kernel while the others wait. Where locks do not work, each compiles it."""
+    deadline = time.monotonic() + CLAIM_SECONDS
+    with ExitStack() as stack:
+        with suppress(OSError, StopIteration):
+            folder = next(_folders())
+            folder.mkdir(parents=True, exist_ok=True)
+            claims = stack.enter_context((folder / "claims").open("ab"))
+            while time.monotonic() < deadline:
+                with suppress(BlockingIOError):
+                    fcntl.lockf(claims, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, int(key[:7], 16))
+                    break
+                time.sleep(0.02)
+        yield
 
 
 def replace(path: Path, content: bytes) -> None:

@@ -1,48 +1,112 @@
-"""Turns recipes into kernels that can be launched."""
+"""Turns recipes into kernels: from the cache if it has them, else through processes of our own, else here."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import pyopencl as cl
 
+from clublas import settings
 from clublas.core import library as core
-from clublas.device import cache, process, ptx
-from clublas.device.binaries import Driver
+from clublas.device import binaries, cache, process
+from clublas.device.jobs import Outcome
 from clublas.device.recipe import Recipe as Recipe
-from clublas.device.selection import is_pocl_cpu
+from clublas.device.selection import is_cpu, is_pocl_cpu
 from clublas.errors import Failure, Status
+
+if TYPE_CHECKING:
+    from clublas.device.workers import Workers
+
+LONG_WAIT_SECONDS = 3  # in all
+LONG_WAIT = "compiling kernels for this device, once; `clublas warm` does that ahead of time"
 
 
 class DoesNotBuild(Failure):
-    def __init__(self, template: str, device: str, error: cl.Error | ptx.NotPtx) -> None:
-        lines = str(error).splitlines()
-        cause = next((line for line in lines if "error" in line), lines[0])
+    def __init__(self, template: str, device: str, cause: str, code: int) -> None:
         self.template, self.finding = template, f"kernel {template} does not build on {device} ({cause[:300]})"
         remedy = "check that the driver's cache folder has room, and run `clublas doctor`"
-        super().__init__(Status.EXECUTION_FAILED, f"{self.finding}; {remedy}", code=error.code)
+        super().__init__(Status.EXECUTION_FAILED, f"{self.finding}; {remedy}", code=code)
+
+
+def _say(line: str) -> None:
+    with suppress(OSError):
+        os.write(2, f"clublas: {line}\n".encode(errors="replace"))
 
 
 class Compiler:
     def __init__(self, context: cl.Context, device: cl.Device) -> None:
-        self._device, self._driver = device, Driver(context, device)
+        self._device, self._driver = device, binaries.Driver(context, device)
+        self._is_profiled = settings.switch("CLUBLAS_PROFILE")
+        self._patience: float = LONG_WAIT_SECONDS
+        if not is_cpu(device) and cache.is_new():
+            self._workers.start()
+
+    @cached_property
+    def _workers(self) -> "Workers":
+        from clublas.device import workers  # a program whose kernels are cached never needs it
+
+        return workers.Workers(workers.setup_for(self._device))
 
     def build(self, needed: Sequence[Recipe], likely: Sequence[Recipe] = ()) -> list[cl.Kernel]:
         """All that one call lacks. `likely` has their other variants, which later calls may need."""
-        return [self._build(recipe) for recipe in needed]
+        keys = [binaries.key(self._driver.identity, recipe) for recipe in needed]
+        recipes = dict(zip(keys, needed, strict=True))
+        kernels = self._load(recipes, {key: Outcome(binary) for key in recipes if (binary := cache.read(key))})
+        if missing := {key: recipe for key, recipe in recipes.items() if key not in kernels}:
+            if is_pocl_cpu(self._device):
+                process.require_linker()
+            kernels |= self._load(missing, self._compile_elsewhere(missing, likely))
+            kernels |= {key: self._compile_here(key, recipe) for key, recipe in missing.items() if key not in kernels}
+        return [kernels[key] for key in keys]
 
-    def _build(self, recipe: Recipe) -> cl.Kernel:
-        core.require_compiler(recipe.template)
-        key = self._driver.key(recipe)
+    def _load(self, recipes: dict[str, Recipe], outcomes: dict[str, Outcome]) -> dict[str, cl.Kernel]:
+        """Passes over a binary that the driver refuses."""
+        kernels = {}
+        for key, outcome in outcomes.items():
+            recipe, start = self._checked(recipes[key], outcome), time.monotonic()
+            with self._in_driver(recipe), suppress(cl.Error):
+                kernels[key] = self._driver.load(recipe, outcome.binary)
+                compiled = f"compiled in {outcome.seconds:.3f} s, " if outcome.seconds else ""
+                self._report(recipe, f"{compiled}loaded in {time.monotonic() - start:.4f} s")
+        return kernels
+
+    def _compile_elsewhere(self, missing: dict[str, Recipe], likely: Sequence[Recipe]) -> dict[str, Outcome]:
+        core.require_compiler(next(iter(missing.values())).template)
+        workers = self._workers
+        with core.unlocked():
+            return dict(workers.build(missing, likely, self._count_wait))
+
+    def _compile_here(self, key: str, recipe: Recipe) -> cl.Kernel:
         if is_pocl_cpu(self._device):
-            process.offer_linker()
-        try:
-            with core.compiling(), process.signal_handlers_kept():
-                if binary := cache.read(key):
-                    with suppress(cl.Error):
-                        return self._driver.load(recipe, binary)
-                binary = self._driver.compile(recipe)
-                kernel = self._driver.load(recipe, binary)
-        except (cl.Error, ptx.NotPtx) as error:
-            raise DoesNotBuild(recipe.template, self._device.name.strip(), error) from error
-        cache.write(key, binary)
+            os.environ["PATH"] = process.path_with_linker()
+        with self._in_driver(recipe):
+            outcome, kernel = self._driver.build(key, recipe)
+        self._report(self._checked(recipe, outcome), f"compiled by the program itself in {outcome.seconds:.3f} s")
+        self._count_wait(outcome.seconds)
+        assert kernel
         return kernel
+
+    @contextmanager
+    def _in_driver(self, recipe: Recipe) -> Iterator[None]:
+        core.require_compiler(recipe.template)
+        if is_pocl_cpu(self._device):
+            process.require_loadable_kernels()
+        with core.compiling(), process.signal_handlers_kept():
+            yield
+
+    def _checked(self, recipe: Recipe, outcome: Outcome) -> Recipe:
+        if outcome.cause:
+            raise DoesNotBuild(recipe.template, self._device.name.strip(), outcome.cause, outcome.code)
+        return recipe
+
+    def _report(self, recipe: Recipe, news: str) -> None:
+        if self._is_profiled:
+            _say(f"kernel {recipe.template} ({recipe.precision.letter}): {news}")
+
+    def _count_wait(self, seconds: float) -> None:
+        if 0 < self._patience <= seconds and os.isatty(2):
+            _say(LONG_WAIT)
+        self._patience -= seconds

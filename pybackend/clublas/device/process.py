@@ -153,7 +153,7 @@ def pocl_folder() -> Path | None:
 @cache
 def spare_folder() -> Path | None:
     """For kernels that the user's cache folder cannot hold. The last resort is where our own libraries are."""
-    parents = filter(None, (os.environ.get("TMPDIR"), "/tmp", settings.home()))
+    parents = filter(None, (os.environ.get("TMPDIR"), "/tmp", str(settings.home())))
     spares = (Path(parent, f"clublas-kernels-{os.getuid()}").absolute() for parent in parents)
     return next((spare for spare in spares if is_private_folder(spare) and _can_hold_kernels(spare)), None)
 
@@ -173,15 +173,21 @@ def pocl_variables() -> dict[str, str]:
 
 
 @cache
-def offer_linker() -> None:
-    """PoCL runs `ld` for each new kernel and loads the result, on threads of its own, and aborts if either fails."""
+def require_loadable_kernels() -> None:
+    """PoCL aborts if it cannot load a kernel's library."""
     folder = pocl_folder() or Path("/tmp")
     if _is_noexec(folder):
         raise SetupError(
             f"PoCL cannot load kernels from {folder}, which is mounted noexec; set POCL_CACHE_DIR to another folder"
         )
-    if shutil.which("ld", path=os.environ.get("PATH", "")):
-        return
-    if not shutil.which("ld", path=os.defpath):
+
+
+def path_with_linker() -> str:
+    path = os.environ.get("PATH", "")
+    return path if shutil.which("ld", path=path) else os.pathsep.join(filter(None, (path, os.defpath)))
+
+
+def require_linker() -> None:
+    """PoCL runs `ld` for each new kernel, and aborts if that fails."""
+    if not shutil.which("ld", path=path_with_linker()):
         raise SetupError("PoCL needs the linker `ld` to compile kernels; install binutils, or add its folder to PATH")
-    os.environ["PATH"] = os.pathsep.join(filter(None, (os.environ.get("PATH"), os.defpath)))

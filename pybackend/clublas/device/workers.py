@@ -1,0 +1,139 @@
+"""The program's side of the processes that compile for it (pool.py)."""
+
+import os
+import pickle
+import re
+import socket
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+import pyopencl as cl
+
+from clublas import settings
+from clublas.device import binaries, process, spawn
+from clublas.device.jobs import Outcome, Request, Setup, is_own_user
+from clublas.device.recipe import Recipe
+from clublas.device.selection import is_cpu, is_pocl_cpu
+
+# Each worker has a context, which on NVIDIA's cards takes up to 0.5 GiB that the program may want.
+MEMORY_PER_WORKER, MEMORY_PER_WORKER_ALONE = 6 << 30, 1 << 30
+FIRST_WORKERS = 4
+IDLE_SECONDS_ON_GPU, IDLE_SECONDS_ON_CPU = 5, 30
+TICK_SECONDS = 0.1
+RANKS_ON_NODE = (  # as selection.LOCAL_RANKS
+    "OMPI_COMM_WORLD_LOCAL_SIZE",
+    "MPI_LOCALNRANKS",
+    "MV2_COMM_WORLD_LOCAL_SIZE",
+    "PALS_LOCAL_SIZE",
+    "SLURM_STEP_TASKS_PER_NODE",
+)
+NOT_INHERITED = re.compile(
+    r"LD_(PRELOAD|AUDIT)$|PYTHON|__PYVENV|CLUBLAS_|(G?OMP|KMP|OMPI|OPAL|PRTE|PMIX?|(I_)?MPI(CH|R)?|MV2|HYDRA|PALS|SLURM)_"
+)
+# The program's descriptors go first. The thread is for its stack, since `ulimit -s` may be too low for a compiler.
+SCRIPT = """
+import os, signal, site, sys, threading
+os.closerange(3, 1 + max(map(int, os.listdir("/proc/self/fd"))))
+for number in signal.SIGCHLD, signal.SIGTERM: signal.signal(number, signal.SIG_DFL)
+signal.pthread_sigmask(signal.SIG_SETMASK, [])
+sys.path[:0] = sys.argv[1:]
+for folder in sys.argv[1:]: site.addsitedir(folder)
+def compile_for_clublas():
+    from clublas.device.pool import main
+    main()
+threading.stack_size(32 << 20)
+thread = threading.Thread(target=compile_for_clublas)
+thread.start()
+thread.join()
+"""
+
+
+def share_of_cores() -> int:
+    counts = (re.match(r"[1-9]\d*", os.environ.get(name, "")) for name in RANKS_ON_NODE)
+    ranks = next((int(count[0]) for count in counts if count), 1)
+    return max(1, min(len(process.job_cpus()), (os.cpu_count() or 1) // ranks))
+
+
+def setup_for(device: cl.Device, is_alone: bool = False) -> Setup:
+    """`is_alone` says that the program only compiles. A CPU device has no idle cores to build likely kernels on."""
+    who = os.getpid(), binaries.identity(device), binaries.ordinal(device)
+    if is_cpu(device):
+        scratch = process.pocl_folder() if is_pocl_cpu(device) else None
+        return Setup(*who, 1, share_of_cores(), 0, IDLE_SECONDS_ON_CPU, str(scratch) if scratch else None)
+    room = device.global_mem_size // (MEMORY_PER_WORKER_ALONE if is_alone else MEMORY_PER_WORKER)
+    most = min(share_of_cores(), max(2, room))
+    return Setup(*who, min(most, FIRST_WORKERS), most, most - max(1, most // 4), IDLE_SECONDS_ON_GPU, None)
+
+
+def _environment() -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if not NOT_INHERITED.match(name)}
+    ours = {"CLUBLAS_HOME": str(settings.home()), "CLUBLAS_OFFLOAD": "never", "PATH": process.path_with_linker()}
+    return inherited | ours | {"OPENBLAS_NUM_THREADS": "1", "PYOPENCL_NO_CACHE": "1"}
+
+
+def _command() -> list[str]:
+    """In a program that has a Python of its own, `sys.executable` may be that program."""
+    python = os.path.join(sys.exec_prefix, "bin", "python{}.{}".format(*sys.version_info))
+    return [python, "-I", "-X", "utf8", "-c", SCRIPT, *filter(os.path.isabs, sys.path)]
+
+
+class Workers:
+    """Between requests the program holds no descriptor of theirs."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._address: bytes | None = None
+        self._are_of_use = True
+
+    def start(self) -> None:
+        """Ahead of the first request."""
+        with suppress(OSError):
+            self._send({}, ()).close()
+
+    def build(
+        self, needed: dict[str, Recipe], likely: Sequence[Recipe], waited: Callable[[float], None]
+    ) -> Iterator[tuple[str, Outcome]]:
+        """Gives each outcome as it comes, and none for what is left to the program. `waited` is told of waits."""
+        missing, has_done_any = dict(needed), False
+        for _ in range(2):  # a pool may end just as it is asked
+            if not missing or not self._are_of_use:
+                return
+            with suppress(OSError, EOFError), self._send(missing, likely) as pool:
+                while missing:
+                    while not pool.poll(TICK_SECONDS):
+                        waited(TICK_SECONDS)
+                    key, outcome = pool.recv()
+                    del missing[key]
+                    if outcome.binary or outcome.cause:
+                        has_done_any = True
+                        yield key, outcome
+        self._are_of_use = has_done_any or not missing
+
+    def _send(self, needed: dict[str, Recipe], likely: Sequence[Recipe]) -> Connection:
+        with self._connect() or self._start() as pool:
+            pool.sendall(pickle.dumps(Request(self._setup, needed, list(likely))), socket.MSG_NOSIGNAL)
+            return Connection(pool.detach())
+
+    def _connect(self) -> socket.socket | None:
+        pool = _socket()
+        if self._address and not pool.connect_ex(self._address) and is_own_user(pool):
+            return pool
+        pool.close()
+        return None
+
+    def _start(self) -> socket.socket:
+        with _socket() as listener:
+            listener.bind("")  # the kernel picks a name
+            listener.listen()
+            self._address, pool = listener.getsockname(), _socket()
+            pool.connect(listener.getsockname())
+            spawn.orphan(_command(), _environment(), listener.fileno())
+        return pool
+
+
+def _socket() -> socket.socket:
+    made = socket.socket(socket.AF_UNIX)
+    made.setblocking(True)  # whatever default a Python program has set
+    return made
