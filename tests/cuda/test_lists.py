@@ -8,12 +8,13 @@ import pytest
 from clublas.launchers.matrices import MOST_BUFFERS
 from support.batches import OPS, Batch, combined, launched, numbers, solved, stored_for, triangles
 from support.cases import Maker
-from support.cuda import call, made, uploaded
+from support.cuda import TO_DEVICE, call, downloaded, made, new_handle, status, uploaded
 from support.factor import everywhere, poison
 from support.handles import Listed, cublas
-from support.libraries import kinds, on_host, running_as
+from support.libraries import kinds, on_host, plans_made, running_as
 
-MAPPING_ERROR = 11
+MAPPING_ERROR, ILLEGAL_ADDRESS = 11, 700
+UNMAPPED = {"mapped": False}  # so kernels reach only the buffers that they are given
 OWN = kinds()[0] if "cpu" in kinds() else kinds()[-1]
 
 
@@ -38,10 +39,11 @@ def multiply(make, trans, sizes, alpha, beta, count, place, on_device=False):
     c.batch.assert_holds(combined(alpha, sums, beta, c.batch.exact), arguments)
 
 
+@pytest.mark.parametrize("transfer", [{}, UNMAPPED], ids=["on the device", "read back"])
 @everywhere((OWN, "z"))
-def test_gemm(kind, p):
+def test_gemm(kind, p, transfer):
     make = Maker(p, 1)
-    with running_as(kind):
+    with running_as(kind, transfer=transfer):
         for on_device, sizes, _ in product((False, True), ((3, 5, 7), (261, 9, 5), (4, 4, 0)), range(8)):
             scalars, count = (make.scalar(), make.scalar()), make.pick(2, 3, 7)
             multiply(make, "NC", sizes, *scalars, count, lambda *given: anywhere(make, *given), on_device)
@@ -113,15 +115,63 @@ def test_lu_keeps_each_members_pivots_and_info(room):
     ],
     ids=["even", "falling", "uneven", "many allocations", "in parts", "one by one"],
 )
-def test_launches(order, homes, room, copies, products):
-    with running_as(kinds()[-1]) as stream, launched(stream) as names:
+def test_launches_where_lists_are_read_back(order, homes, room, copies, products):
+    with running_as(kinds()[-1], transfer=UNMAPPED) as stream, launched(stream) as names:
         stream.device.memory.workspace = room
         multiply(Maker("z", 5), "NN", (4, 4, 4), 2, 0, 70, lambda values, _: Listed(Batch(values, order=order), homes))
     assert (names.count("members_copy"), sum("gemm" in name for name in names)) == (copies, products)
 
 
+def test_scattered_products_take_two_launches_and_are_replayed():
+    make = Maker("d", 6)
+
+    def scattered(values, _):
+        return Listed(Batch(values, order=make.rng.permutation(len(values))), [*range(len(values))])
+
+    with running_as(kinds()[-1]) as stream:
+        multiply(make, "NN", (9, 9, 9), 2, 1, 5, scattered)
+        with launched(stream) as names:
+            multiply(make, "NN", (9, 9, 9), 2, 1, 5, scattered)
+        with plans_made() as plans:
+            for order in range(9, 17):
+                multiply(make, "NN", (order, 10, 25 - order), 3, 2, 5, scattered)
+    assert names[0] == "translate" and len(names) == 2
+    assert len(plans) < 8
+
+
+@pytest.mark.parametrize("routine", ["gemm", "trsm"])
 @pytest.mark.parametrize("allocate", [("cudaMalloc",), ("cudaMallocManaged", 1)])
-def test_a_stray_member_is_refused_before_any_is_written(allocate, capfd):
+def test_a_stray_member_is_skipped_and_reported_at_the_next_wait(routine, allocate, capfd):
+    """As an input and as an output. Its neighbours are done, and nothing else is touched."""
+    size, one, pageable = 4096, np.ones(1), np.zeros(16)
+    with running_as(OWN), new_handle() as handle:
+        good, freed, a = made(allocate[0], size, *allocate[1:]), made("cudaMalloc", size), uploaded(2 * np.eye(4))
+        call("cudaFree", freed)
+        for stray, is_output in product((0, -8, freed, pageable.ctypes.data, good + size - 120, good + 260), (0, 1)):
+            call("cudaMemcpy", good, np.ones(size // 8), size, TO_DEVICE)
+            inputs, outputs = [a, a, a], [good, good + 512, good + 128]
+            (outputs if is_output else inputs)[1] = stray
+            inputs, outputs = uploaded(np.array(inputs)), uploaded(np.array(outputs))
+            if routine == "gemm":
+                call("cublasDgemmBatched", handle, 0, 0, 4, 4, 4, one, inputs, 4, inputs, 4, one, outputs, 4, 3)
+            else:
+                call("cublasDtrsmBatched", handle, 0, 0, 0, 0, 4, 4, one, inputs, 4, outputs, 4, 3)
+            assert [status("cudaDeviceSynchronize") for _ in range(2)] == [ILLEGAL_ADDRESS, 0]
+            assert "skipped member 1" in capfd.readouterr().err
+            done = (1 + 4 * np.eye(4).ravel()).tolist() if routine == "gemm" else [0.5] * 16
+            assert downloaded(good, size // 8).tolist() == 2 * done + [1] * (size // 8 - 32)
+            assert not pageable.any()
+        call("cudaDeviceReset")
+
+
+@pytest.fixture
+def reading_lists_back():
+    with running_as(OWN, transfer=UNMAPPED):
+        yield
+
+
+@pytest.mark.parametrize("allocate", [("cudaMalloc",), ("cudaMallocManaged", 1)])
+def test_a_stray_member_that_is_read_back_is_refused_before_any_is_written(allocate, capfd, reading_lists_back):
     size, function, flags = 4096, allocate[0], allocate[1:]
     good, freed, pageable = made(function, size, *flags), made("cudaMalloc", size), np.zeros(16)
     call("cudaFree", freed)

@@ -5,18 +5,20 @@ OpenCL's built-in functions stay external, so this shows that the code is valid,
 
 import re
 from importlib.metadata import distribution
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from clublas.core.commands import Kernel
 from clublas.device import ptx as rewriting
+from clublas.device.kernels import Kernels
+from clublas.launchers.pointers import POINTERS
 from clublas.operations.blas import extensions, level3
 from clublas.operations.lapack import batched_lu, cholesky, lu, qr
 from clublas.precision import PRECISIONS
 from support.cases import Maker, case, families, gemm
 from support.factor import Triangle, run
-from support.libraries import DTYPES, DeviceMode, new_stream, running_on
+from support.libraries import DTYPES, DeviceMode, kernels_in, new_stream, running_on
 from support.programs import ROOT, succeed
 
 CLANG = ("clang", "-x", "cl", "-cl-std=CL1.2", "-O2", "-w", "-")
@@ -45,7 +47,9 @@ def extend(stream, p):
         run(stream, level3.gemm, 1, a, a, 0, a)
         run(stream, extensions.trsm_batch, True, 1, Triangle(a, True), a)
     run(stream, lambda a, b: extensions.geam(1, a.T, 1, a, b), a, a)
-    stream.device.kernel("members_copy", PRECISIONS[p], "matrix_copy", gathers=True, buffer_count=32)
+    members = np.zeros(2, np.int64)
+    for a in np.zeros((2, 2, 2), DTYPES[p]), np.zeros((2, 8, 8), DTYPES[p]), np.zeros((2, 200, 200), DTYPES[p]):
+        run(stream, lambda a, it: level3.gemm_listed(it._replace(precision=POINTERS), 1, a, a, 0, a), a, members)
 
 
 def sources(kind, p):
@@ -53,23 +57,26 @@ def sources(kind, p):
     stream, found = new_stream(kind), {}
     device, blas = stream.device, DeviceMode(offset=0)
 
-    def note(template, precision, variables):
-        assert variables["threads"] <= (1024 if kind == "sm_90" else 256), template
-        found[device.recipe(template, precision, variables).source()] = template
-        return Kernel(None, template, variables["threads"], (precision, variables))
+    def pretend(recipes, likely=()):
+        for recipe in recipes:
+            assert recipe.variables["threads"] <= (1024 if kind == "sm_90" else 256), recipe.template
+            found[recipe.source()] = recipe.template
+        return [SimpleNamespace(int_ptr=1)] * len(recipes)
+
+    def run_no_kernel(expansion, execute=stream.execute):
+        if any(kernels_in(stream, expansion)):
+            expansion.length = 0
+        return execute(expansion)
 
     device.uses_ptx, device.is_pocl_cpu, device.units, device.argument_bytes = kind == "sm_90", False, 132, 4352
-    device.has_fp64, device._kernels, device._build, stream.run = True, {}, note, lambda commands: None
+    device.has_fp64, device.kernels, stream.execute = True, Kernels(SimpleNamespace(build=pretend)), run_no_kernel
     with running_on(stream, replays=False):
         make = Maker(p, 0)
         make.ld_multiple, entry = 4, device.tuning["gemm"][p]
         for tile in (tiles := entry["tiles"]):
             entry["tiles"] = [tile]
             blas(p + "gemm", *gemm(make, "N", "N", 64, 64, 4096, *make.numbers(2)))
-            entry["deep"], deep = 0, entry.get("deep")
-            if deep:
-                blas(p + "gemm", *gemm(make, "T", "N", 64, 64, 64, *make.numbers(2)))
-            entry["deep"] = deep
+            blas(p + "gemm", *gemm(make, "T", "T", 64, 64, 64, *make.numbers(2)))
         entry["tiles"] = tiles
         for family in families(p):
             for seed in range(4):
@@ -81,12 +88,22 @@ def sources(kind, p):
         device.gemm_way = "modular"
         for trans, k in ("T", 33_000), ("N", 5):
             blas(p + "gemm", *gemm(make, trans, "N", 2, 2, k, *make.numbers(2)))
-        precision = PRECISIONS[p]
-        device.kernel("rotations", precision.real, "map", operation="rotmg", threads=1)
-        for fills in True, False:
-            device.kernel("bytes", PRECISIONS["s"], "map", unit="uint4", fills=fills)
-        device.with_places(device.kernel("matvec_direct", precision, "matvec_direct"), (1 + precision.is_complex, 0))
-        device.kernel("peak", precision.real, "map", tensor=kind == "sm_90")
+        precision, single = PRECISIONS[p], PRECISIONS["s"]
+        rest = [
+            device.kernel("rotations", precision.real, "map", operation="rotmg", threads=1),
+            *(device.kernel("bytes", single, "map", unit="uint4", fills=fills) for fills in (True, False)),
+            device.with_places(
+                device.kernel("matvec_direct", precision, "matvec_direct"), (1 + precision.is_complex, 0)
+            ),
+            device.kernel("peak", precision.real, "map", tensor=kind == "sm_90"),
+            device.kernel("members_copy", precision, "matrix_copy", gathers=True, buffer_count=32),
+            device.kernel("gather", precision, "matrix_copy", gathers=True),
+            device.kernel("fetch", single, "map", words=precision.size // 4),
+            device.kernel("write_back", single, "map", share=2048),
+            device.kernel("translate", single, "map", threads=64, most_named=99),
+            device.kernel("locate", single, "map", threads=1),
+        ]
+        device.kernels.build([kernel.int_ptr for kernel in rest])
     return found
 
 

@@ -49,7 +49,7 @@ def test_thunking_mode(way, p, family):
 def test_other_vector_widths(p, width):
     """As on Arm and with AVX-512."""
     with running_as("cpu") as stream:
-        stream.device.vector_bytes, stream.device._kernels = width, {}
+        stream.device.vector_bytes = width
         for family in ("axpy", "nrm2", "iamax", "gemv", "trsm", "syr2" if p == "d" else "her2"):
             for make in makers(p, family, 6):
                 assert_agrees(DeviceMode(offset=1), reference(), *case(make, family))

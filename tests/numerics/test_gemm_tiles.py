@@ -1,39 +1,36 @@
 """Every built-in GEMM tile, forced in turn, at its edges. On a CPU the tensor path runs through its stand-ins."""
 
 from itertools import product
-from unittest import mock
 
 import numpy as np
 import pytest
 
 from clublas.device import tuning
-from clublas.plans.symbolic import value_of
 from support.cases import Maker, assert_agrees, case, gemm
-from support.libraries import DeviceMode, kinds, plans_made, reference, running_as
+from support.libraries import DeviceMode, kinds, launches, reference, running_as
 
-# Each is a kernel of its own. A GPU runs them all; the two for a CPU read each operand both ways, aligned and not.
+# A GPU runs them all; the two for a CPU read each operand both ways, aligned and not.
 ALIGNED, ODD = (0, 4), (1, 1)
 LAYOUTS = [("NN", ALIGNED), ("CC", ODD)] if "cpu" in kinds() else [*product(["NN", "NC", "TN", "CT"], [ALIGNED, ODD])]
 TILES = [
-    pytest.param(kind, p, tile, deep, id=f"{kind}-{p}-{tile['bm']}x{tile['bn']}{'-deep' * deep}")
+    pytest.param(kind, p, tile, id=f"{kind}-{p}-{tile['bm']}x{tile['bn']}")
     for kind in kinds()
     for p in "sdcz"
     for tile in tuning.built_in(kind)["gemm"][p].get("tiles", [])
-    for deep in {False, "deep" in tuning.built_in(kind)["gemm"][p]}
 ]
 
 
-def tilings(plans):
-    return [tiling for plan in plans for tiling in plan.choices.values()]
+def products(recipes):
+    return [recipe.template for recipe in recipes if recipe.template.startswith("gemm")]
 
 
-@pytest.mark.parametrize(("kind", "p", "tile", "deep"), TILES)
-def test_tile_edges(kind, p, tile, deep):
+@pytest.mark.parametrize(("kind", "p", "tile"), TILES)
+def test_tile_edges(kind, p, tile):
     make, bm, bn, bk = Maker(p, 1), tile["bm"], tile["bn"], tile["bk"]
     assert tuning.is_sound(p, tile | {"kernel": tuning.built_in(kind)["gemm"][p]["kernel"]})
     shapes = (7, 11, 15), (bm - 1, bn + 1, bk - 1), (bm + 1, bn - 1, 5 * bk + 1), (2 * bm, 9 * bn, bk)
     whole_slabs = (bm + 1, bn + 3, 7 * bk - 1), (bm, 2 * bn, 6 * bk), (bm, bn, 2 * bk)
-    with running_as(kind, gemm={"tiles": [tile]} | ({"deep": 0} if deep else {})):
+    with running_as(kind, gemm={"tiles": [tile]}):
         for trans, (offset, ld) in LAYOUTS:
             make.ld_multiple = ld
             for m, n, k in shapes + whole_slabs:
@@ -48,10 +45,10 @@ def test_a_tile_that_spills_its_sums():
     make = Maker("z", 5)
     tile = {"bm": 64, "bn": 64, "bk": 32, "wm": 16, "wn": 64, "stages": 3, "mma_k": 16, "speed": 1, "resident": 1}
     with running_as("sm_90", gemm={"tiles": [tile]}) as stream:
-        with mock.patch.object(stream.device, "kernel", wraps=stream.device.kernel) as asked:
+        with launches(stream) as recipes:
             for trans in ["NN"] if "cpu" in kinds() else ["NN", "NT", "TT"]:
                 assert_agrees(DeviceMode(0), reference(), "zgemm", gemm(make, *trans, 64, 64, 160, *make.numbers(2)))
-        assert {call.kwargs["may_spill_sums"] for call in asked.mock_calls if call.args[0] == "gemm_tensor"} == {True}
+        assert {it.variables["may_spill_sums"] for it in recipes if it.template == "gemm_tensor"} == {True}
 
 
 @pytest.mark.skipif("cpu" not in kinds(), reason="the packed kernel is for CPU devices")
@@ -67,11 +64,11 @@ def test_packed_blocks(p):
 @pytest.mark.parametrize("kind", kinds())
 def test_a_deep_product_is_split_and_gives_the_same_bits_each_time(kind, p):
     make = Maker(p, 3)
-    with running_as(kind) as stream, plans_made() as plans:
+    with running_as(kind) as stream, launches(stream) as recipes:
         stream.device.units = 4
         arguments = gemm(make, "C", "N", 21, 30, 5000, *make.numbers(2))
         assert_agrees(DeviceMode(0), reference(), p + "gemm", arguments)
-        assert [value_of(tiling.splits) > 1 for tiling in tilings(plans)] == [True]
+        assert products(recipes)[1:] == ["gemm_combine"]
         results = [arguments[-2].copy() for _ in range(2)]
         for c in results:
             DeviceMode(0)(p + "gemm", *arguments[:-2], c, arguments[-1])
@@ -85,10 +82,10 @@ def test_a_deep_product_is_split_and_gives_the_same_bits_each_time(kind, p):
 
 def test_tiles_beyond_the_last_full_round_get_a_launch_of_their_own():
     make, tile = Maker("d", 4), tuning.built_in("gpu")["gemm"]["d"]["tiles"][-1] | {"resident": 1}
-    with running_as("gpu", gemm={"tiles": [tile]}) as stream, plans_made() as plans:
+    with running_as("gpu", gemm={"tiles": [tile]}) as stream, launches(stream) as recipes:
         stream.device.units = 9
         assert_agrees(DeviceMode(0), reference(), "dgemm", gemm(make, "N", "N", 90, 600, 1030, *make.numbers(2)))
-        assert tuple(map(value_of, tilings(plans)[0].corner)) == (64, 512)
+        assert products(recipes)[:2] == ["gemm_portable"] * 2
 
 
 @pytest.mark.parametrize("kind", kinds())

@@ -24,7 +24,7 @@ def test_sums_of_equal_terms(p, kind, width):
 
     with running_as(kind, reduce={"groups_per_unit": 1}) as stream:
         if width:
-            stream.device.vector_bytes, stream.device._kernels = width, {}
+            stream.device.vector_bytes = width
         for n, step in (4096, 1), (90_000, 1), (3_000_001, 1), (1_000_001, -2):
             for size in huge, tiny, 0.1:
                 x, term = np.full(n * abs(step), size, DTYPES[p]), np.longdouble(real(size))

@@ -11,7 +11,7 @@ import pytest
 from clublas.device import ptx
 from clublas.errors import Failure, Status
 from clublas.launchers import gemm as products
-from clublas.memory.memory import PLANES
+from clublas.memory.workspace import PLANES
 from clublas.plans.plan import Plan
 from clublas.precision import PRECISIONS
 from clublas.streams.handle import Handle

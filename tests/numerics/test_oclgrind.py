@@ -64,7 +64,7 @@ def main(kind):
         assert_agrees(blas, reference(), *case(Maker("c", 1, 9), "hpmv"))
         assert_agrees(blas, reference(), "scasum", [33_000, make.numbers(33_000), 1], make.real)
         batches(stream, make)
-        print(*sorted({key[0] for key in stream.device._kernels}))
+        print(*sorted({it.common.template for it in stream.device.kernels.families if it.built}))
 
 
 if __name__ == "__main__":

@@ -147,7 +147,7 @@ def assert_replay_changes_nothing(kind, script, groups, mode="device", ways=(Fal
     def outcomes(replays, one_by_one=False):
         with running_on(new_stream(kind), replays), plans_made() as plans:
             player = Player(script, mode)
-            return [player.play(calls, results, one_by_one) for calls in groups], sum(bool(p.trace) for p in plans)
+            return [player.play(calls, results, one_by_one) for calls in groups], sum(p.is_traced for p in plans)
 
     expected, _ = outcomes(replays=False)
     for one_by_one in ways:

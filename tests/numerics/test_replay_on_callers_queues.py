@@ -69,7 +69,7 @@ def test_every_routine(p, is_unordered, monkeypatch):
 
     with plans_made() as plans:
         got = [*outcomes()]
-    monkeypatch.setattr(Stream, "open", lambda stream: None)
+    monkeypatch.setattr(Stream, "open", lambda stream: setattr(stream, "replays", False))
     for ours, theirs in zip(got, outcomes(), strict=True):
         assert ours[2:] == theirs[2:], ours[:2]
     assert library.CLBlastClearCache() == 0

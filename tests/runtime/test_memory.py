@@ -1,13 +1,10 @@
 """The pool, and the addresses that allocations get."""
 
-from contextlib import ExitStack
-
 import numpy as np
 import pyopencl as cl
 import pytest
 
-from clublas.core import library as core
-from clublas.memory.addresses import NARROW, Addresses, Allocation
+from clublas.memory.addresses import NARROW, WIDE, Addresses, Allocation
 from support.libraries import clublas, kinds, plans_made, running_as
 
 MB = 1_000_000
@@ -26,6 +23,16 @@ def test_a_loop_of_alloc_and_free_makes_no_new_buffers(monkeypatch):
         monkeypatch.delattr(cl, "Buffer")
         for count in range(190_000, 200_000, 500):
             assert blas("free", allocated(count)) == 0
+
+
+def test_wide_addresses_wrap_around_live_allocations():
+    with running_as(kinds()[0]) as stream:
+        stream.device.addresses = Addresses(range(WIDE.start, WIDE.start + (20 << 20)))
+        kept = [int(allocated(1000)) for _ in range(3)]
+        for _ in range(50):
+            start = allocated(100_000)
+            assert all(start + 800_000 < other or other + 8000 < start for other in kept)
+            assert clublas("device")("free", start) == 0
 
 
 def test_a_replayed_call_catches_a_stale_pointer_whose_buffer_is_in_use_again(capfd):
@@ -54,11 +61,11 @@ def test_the_pool_gives_way_to_an_allocation_of_the_whole_limit():
 
 class Narrow(Addresses):
     def take(self, size):
-        start = self.place(size, is_narrow=True)
+        start = self.place_narrow(size)
         assert NARROW.start <= start <= NARROW.stop - size and not any(
             other.start < start + size and start < other.end for other in self.live
         )
-        self.add(Allocation(start, size, size, start + size, type("Buffer", (), {"int_ptr": 1})))
+        self.table.insert(Allocation(start, size, 0, 0, 0))
         return start
 
 
@@ -70,7 +77,8 @@ def test_narrow_addresses_stay_in_one_piece(scratch, kept):
         start = addresses.take(scratch)
         addresses.take(kept)
         assert not addresses.find(freed)
-        addresses.remove(freed := start)
+        addresses.retire(freed := start)
+        addresses.table.discard(freed)
     assert addresses.take(1000 * MB)
 
 
@@ -91,9 +99,9 @@ def test_rounding_up_leaves_a_device_its_capacity():
 def test_a_full_table_of_pinned_blocks_makes_room_for_a_larger_one():
     blas, values = clublas("device"), np.arange(300_000.0)
     with running_as(kinds()[0], transfer={"small": 1 << 24}) as stream:
-        with ExitStack() as threads:
-            for _ in range(core.BLOCKS + 1):
-                threads.enter_context(stream.blocks.taken(256, stream.finish))
+        for _ in stream.shared.blocks:
+            stream.blocks.provide(256, stream.finish)
+        assert all(block.size for block in stream.shared.blocks)
         x = allocated(values.size)
         with plans_made() as plans:
             for _ in range(3):

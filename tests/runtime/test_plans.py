@@ -13,16 +13,16 @@ import pytest
 from clublas.api import dispatch
 from clublas.api.perform import perform
 from clublas.api.protocol import OUTPUT_TOUCHED
-from clublas.core.commands import Copy, Follow, OnQueue, Transfer, Wait
+from clublas.core.commands import Copy, Store
 from clublas.errors import Status
-from clublas.integers import fixed, greater, lesser
-from clublas.launchers import vectors
+from clublas.integers import fixed, greater, is_equal, is_less, lesser, nth, pick, power_of_two
 from clublas.operations.blas import level2
-from clublas.plans.plan import HEADER, Plan
+from clublas.plans.nested import planned, repeated
+from clublas.plans.plan import Plan
 from clublas.plans.symbolic import Trace
 from clublas.precision import PRECISIONS
 from clublas.streams.handle import legacy
-from clublas.view import dense
+from clublas.view import View, dense
 from support.libraries import clublas, kinds, plans_made, running_as
 from support.programs import ROOT, succeed
 
@@ -55,7 +55,7 @@ def marking(expression):
     def planner(plan, words):
         source, target, *numbers = words
         assert plan.device
-        plan.commands.append(Copy(target + expression(*numbers) % 251, 0, source, 0, 1, 1, 1, 1, 1))
+        plan.commands.append(Copy(target + expression(*numbers) % 251, 1, 0, source, 1, 0, 1, 1, 1, 1, 1))
 
     return planner
 
@@ -71,6 +71,8 @@ EXPRESSIONS = [
     *(operator.add, operator.sub, operator.mul, operator.and_, operator.or_, operator.xor, lesser, greater),
     lambda a, b: a // (abs(b) + 1) + 7 * (a % (abs(b) + 1)),
     lambda a, b: (5 - a) // 4 + 1000 // (abs(b) + 1) - 77 % (abs(a) + 1) + -b % 3,
+    lambda a, b: power_of_two(a % 1000 + 1) + (b % 999).bit_length() + nth([5, 9, 2], b % 3),
+    lambda a, b: pick(is_less(a, b), 3, 50) + is_equal(a, b),
     lambda a, b: (a < b) + 2 * (a <= 3) + 4 * (a > b) + 8 * (b >= -2) + 16 * (a != b) + 32 * bool(a) + 64 * (b > 3),
 ]
 
@@ -102,7 +104,7 @@ def test_a_full_store_has_no_cliff(routine, paths, least_replayed):
 
     def planner(plan, words):
         marking(lambda a, b: fixed(a % 10) + 10 * fixed(a // 10))(plan, words)
-        plan.commands += [Copy(8, 0, 8, 0, 1, 0, 0, 0, 0)] * 2400 * bool(plan.trace)
+        plan.commands += [Copy()] * 1900
 
     call = routine(planner)
     for _ in range(3):
@@ -111,29 +113,42 @@ def test_a_full_store_has_no_cliff(routine, paths, least_replayed):
     assert least_replayed <= 1 - len(plans) / paths <= (1 if least_replayed == 1 else 0.9)
 
 
-def test_a_plan_on_two_queues(routine):
-    """Each half is sent and doubled on a queue of its own."""
-    n, d = 100_000, PRECISIONS["d"]
+@planned
+def collatz(cell: View, n: int, steps: int):
+    if n == 1:
+        cell.plan.commands.append(Store(cell.offset, 8, steps))
+    else:
+        collatz(cell, 3 * n + 1 if n % 2 else n // 2, steps + 1)
 
-    def planner(plan, words):
-        (host,), pinned = words, plan.pinned(HEADER * 6251) + HEADER
-        with plan.workspace(d, 2 * n) as cells:
-            plan.commands += Copy(pinned, 0, host, 0, 8, 2 * n, 1, 2 * n, 1), OnQueue(1), Follow(0)
-            for half in (1, 0):
-                plan.commands += (
-                    OnQueue(half),
-                    Transfer(True, cells.data, 8 * n * half, 0, 8 * n, 1, pinned + 8 * n * half),
-                )
-                vectors.apply("scale_by_real", (dense(plan, d, None, n).placed(cells.data, n * half),), (2,))
-            plan.commands += Follow(1), Transfer(False, cells.data, 0, 0, 16 * n, 1, pinned), Wait()
-            plan.commands.append(Copy(host, 0, pinned, 0, 8, 2 * n, 1, 2 * n, 1))
 
-    call, values = routine(planner), np.arange(2.0 * n)
+@repeated
+def squares(index: int, cells: View, factor: int):
+    if factor > 1000:
+        cells.plan.decline()
+    cells.plan.commands.append(Store(cells.offset + 8 * index, 8, factor * index * index))
+
+
+def cells_at(plan, address):
+    assert plan.device
+    return dense(plan, PRECISIONS["d"], None, 1)._replace(offset=address)
+
+
+def test_a_recursion_is_traced_once_for_each_path(routine):
+    call, steps = routine(lambda plan, words: collatz(cells_at(plan, words[0]), words[1], 0)), np.zeros(1, np.int64)
     with plans_made() as plans:
-        for _ in range(5):
-            call(values.ctypes.data)
+        found = [(call(steps.ctypes.data, n), steps[0])[1] for n in (3, 1, 7, 27, 97, 871)]
+    assert found == [7, 0, 16, 111, 118, 178]
     assert len(plans) == 1
-    assert np.array_equal(values, 32 * np.arange(2.0 * n))
+
+
+def test_a_loop_is_unrolled_where_its_body_declines(routine):
+    call = routine(lambda plan, words: squares(words[1], cells_at(plan, words[0]), words[2]))
+    with plans_made() as plans:
+        for count, factor in (3, 2), (0, 2), (3000, 5), (4, 2000), (5, 3000), (6, 7):
+            cells = np.full(3001, -1)
+            call(cells.ctypes.data, count, factor)
+            assert cells.tolist() == [factor * i * i for i in range(count)] + [-1] * (3001 - count)
+    assert len(plans) == 3
 
 
 @pytest.mark.parametrize("kind", kinds())
@@ -173,11 +188,12 @@ def test_any_error_says_whether_a_host_array_has_changed(routine):
 def test_a_stream_from_before_the_cores_first_call_is_replayed_too():
     script = """
 from support.libraries import clublas, legacy, plans_made
+clublas("device")
 legacy.stream
 with plans_made() as plans:
     print([clublas("device")("init") for _ in range(9)], len(plans))
 """
-    assert succeed(sys.executable, "-c", script, env={"PYTHONPATH": ROOT / "tests"}).stdout == f"{[0] * 9} 2\n"
+    assert succeed(sys.executable, "-c", script, env={"PYTHONPATH": ROOT / "tests"}).stdout == f"{[0] * 9} 1\n"
 
 
 def test_a_device_that_cuts_loops_short_refuses_what_it_would_get_wrong(capfd):
@@ -198,4 +214,8 @@ def test_a_plan_is_data_until_it_runs():
         plan = Plan(legacy)
         a, x = dense(plan, PRECISIONS["d"], None, 100, 100)._replace(ku=0), dense(plan, PRECISIONS["d"], None, 100)
         level2.trsv(a, x)
-        assert re.findall(r"(\w+)\(kernel=(\w+)", repr(plan)) == [("Append", "map_list"), ("Launch", "solve_gpu")]
+        assert re.findall(r"(?m)^(\w+)\((?:kernel=(\w+))?", repr(plan)) == [
+            ("Need", ""),
+            ("Invoke", ""),
+            ("Launch", "solve_gpu"),
+        ]

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.skipif("cpu" not in kinds(), reason="needs a device tha
 
 def believing_in_ptx(limit=None):
     stream = new_stream("sm_90", limit)
-    stream.device.uses_ptx, stream.device._kernels = True, {}
+    stream.device.uses_ptx = True
     return running_on(stream)
 
 

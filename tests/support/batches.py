@@ -1,9 +1,10 @@
 """Batches of matrices among NaN, and NumPy in higher precision to judge what a routine makes of them."""
 
 from contextlib import contextmanager
-from unittest import mock
 
 import numpy as np
+
+from support.libraries import launches
 
 OPS = {"N": lambda a: a, "T": lambda a: a.swapaxes(-1, -2), "C": lambda a: a.swapaxes(-1, -2).conj()}
 
@@ -75,8 +76,8 @@ def combined(alpha, first, beta, second):
 
 @contextmanager
 def launched(stream):
-    """Afterwards, the template of each launch that Python made in here, less those that copy vectors."""
+    """Afterwards, the template of each launch in here, less those that copy vectors."""
     names = []
-    with mock.patch.object(stream, "_launch", wraps=stream._launch) as launch:
+    with launches(stream) as recipes:
         yield names
-    names += (call.args[1].kernel.name for call in launch.mock_calls if not call.args[1].kernel.name.startswith("map"))
+    names += (recipe.template for recipe in recipes if not recipe.template.startswith("map"))

@@ -10,11 +10,12 @@ from unittest import mock
 import numpy as np
 import pyopencl as cl
 
+from clublas.api import perform
 from clublas.build import libraries
 from clublas.build.variants import Variant
+from clublas.core.format import Kind
 from clublas.device import selection, tuning
 from clublas.device.device import Device
-from clublas.plans.plan import Plan
 from clublas.settings import home
 from clublas.streams.handle import legacy
 from clublas.streams.stream import Stream
@@ -108,15 +109,17 @@ def kinds():
 
 
 @cache
-def _context_and_kernels(kind):
-    return cl.Context([device()]), {}
+def _context_and_kernels():
+    clublas("device")  # which loads the core
+    context = cl.Context([device()])
+    return context, Device(context, device(), None).kernels
 
 
 def new_stream(kind, limit=None, **sections):
     """With the kernels of `kind`, under a memory `limit`, with some tuning parameters replaced."""
-    context, kernels = _context_and_kernels(kind)
+    context, kernels = _context_and_kernels()
     ours = Device(context, device(), limit, tuning.built_in(kind))
-    ours._kernels = kernels
+    ours.kernels = kernels
     for section, changes in sections.items():
         for parameters in ours.tuning[section].values():
             parameters |= changes
@@ -125,12 +128,15 @@ def new_stream(kind, limit=None, **sections):
 
 @contextmanager
 def running_on(stream, replays=True):
-    """Calls in here use `stream`. Plans are made anew, so its device may be changed until the first call."""
+    """Calls in here use `stream`. Plans are made anew, so its device may be changed until the first call.
+
+    Unless it `replays`, Python plans every call on plain integers, and unrolls every function.
+    """
     before, legacy.started = legacy.started, stream
     if before:
         before.close()
-    if replays:
-        stream.open()
+    stream.replays &= replays
+    stream.open()
     try:
         yield stream
     finally:
@@ -147,12 +153,37 @@ def running_as(kind, limit=None, **sections):
 
 @contextmanager
 def plans_made():
-    """The plans that Python makes in here. A call that the core replays makes none."""
-    plans, start = [], Plan.__init__
+    """The plans that Python makes for requests in here. A call that the core replays makes none."""
+    plans, carry_out = [], perform._carry_out
 
     def noting(plan, *arguments):
-        start(plan, *arguments)
         plans.append(plan)
+        return carry_out(plan, *arguments)
 
-    with mock.patch.object(Plan, "__init__", noting):
+    with mock.patch.object(perform, "_carry_out", noting):
         yield plans
+
+
+def kernels_in(stream, expansion):
+    """The recipe of each launch."""
+    words, at = (ctypes.c_int64 * expansion.length).from_address(expansion.commands), 0
+    while at < len(words):
+        if words[at] in (Kind.LAUNCH, Kind.APPEND, Kind.DEFER):
+            family, member = stream.device.kernels.at(words[at + 2])
+            yield family.recipe(member)
+        at += words[at + 1]
+
+
+@contextmanager
+def launches(stream):
+    """The recipe of each kernel that is launched in here, where every request goes to Python."""
+    recipes, execute, was_listed = [], stream.execute, stream.shared.is_listed
+
+    def noting(expansion):
+        recipes.extend(kernels_in(stream, expansion))
+        return execute(expansion)
+
+    stream.shared.is_listed = False
+    with mock.patch.object(stream, "execute", noting):
+        yield recipes
+    stream.shared.is_listed = was_listed

@@ -58,7 +58,11 @@ def _address(plan: Plan, size: int, is_narrow: bool) -> int:
 def _account(plan: Plan, size: int) -> None:
     """So many bytes pass from the pool to the program."""
     memory, changes = plan.device.memory, plan.device.addresses.book("changes")
-    plan.commands += Increase(memory.book("allocated"), size), Increase(memory.book("pooled"), -size), Increase(changes, 1)
+    plan.commands += (
+        Increase(memory.book("allocated"), size),
+        Increase(memory.book("pooled"), -size),
+        Increase(changes, 1),
+    )
 
 
 def allocate(plan: Plan, size: int, is_narrow: bool = False) -> int:

@@ -1,11 +1,8 @@
 """The one function that C calls: a request's bytes in, a reply's bytes out. It never raises."""
 
-import atexit
-import os
 import struct
 import traceback
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import cache, partial
 from typing import NamedTuple
 

@@ -7,11 +7,11 @@ from clublas.core.commands import Command, Transfer, Wait
 from clublas.errors import Failure, Status
 from clublas.integers import rounded
 from clublas.memory.addresses import is_wide
+from clublas.memory.host_cells import host_array, is_mapped
 from clublas.memory.workspace import STAGING
 from clublas.plans import staging
 from clublas.plans.plan import HEADER, Plan
 from clublas.plans.staging import Block, Packing
-from clublas.memory.host_cells import host_array, is_mapped
 from clublas.view import HostAddress, View
 
 ONE_UPLOAD = 256 << 10  # bytes up to which a second command costs more than its overlap with the host's copying gains

@@ -85,9 +85,13 @@ class Call:
         array = operand.argument
         return bool(operand.span) and (array.intent != "in" or values.get(array.factor) != 0 or self.decoder.is_strict)
 
+    def arguments(self, values: Values, views: dict[str, View], space: Space) -> list[Any]:
+        """The operation's."""
+        return [self._value(argument, values, views, space) for argument in self._passed]
+
     def apply(self, values: Values, views: dict[str, View], space: Space) -> None:
         """Runs the operation on `views`, which are by name and as stored."""
-        arguments = [self._value(argument, values, views, space) for argument in self._passed]
+        arguments = self.arguments(values, views, space)
         if self.routine.result:
             arguments.append(space.result(self.routine))
         self._operations[space.plan.handle.pointer_mode](*arguments)

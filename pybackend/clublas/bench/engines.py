@@ -127,11 +127,10 @@ def planned(planner: Callable[[Plan], object]) -> Bound:
     """Runs the commands that `planner` adds, from Python."""
     plan = Plan(legacy)
     planner(plan)
-    commands, needs = plan.commands, plan.needs
+    words = plan.encoded()
 
     def run() -> None:
-        plan.commands, plan.needs = commands, needs
-        plan.run()
+        plan.run(words)
 
     return run
 

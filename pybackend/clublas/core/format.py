@@ -25,7 +25,7 @@ SIZES = {name: value for tag, body in _ENUMERATIONS if not tag for name, value i
 
 
 def enumeration(name: str) -> Any:
-    return IntEnum(name, _members(dict(_ENUMERATIONS)[name]))  # type: ignore[misc]
+    return IntEnum(name, _members(dict(_ENUMERATIONS)[name]))
 
 
 def _fields(name: str) -> list[tuple[str, str, str]]:
@@ -50,7 +50,7 @@ def structure(name: str) -> Any:
 def record(name: str, title: str = "") -> Any:
     """A named tuple, whose words may be symbols, and are 0 unless given."""
     names = [field for field, _, _ in _fields(name)]
-    return namedtuple(title or name.title(), names, defaults=[0] * len(names))  # type: ignore[misc]
+    return namedtuple(title or name.title(), names, defaults=[0] * len(names))
 
 
 Op, Kind, Verdict = enumeration("operation"), enumeration("command"), enumeration("verdict")

@@ -11,10 +11,9 @@ import pyopencl as cl
 
 from clublas import settings
 from clublas.core import library as core
-from clublas.device import process
-from clublas.device.kernels import Choice, Kernel, Kernels
-from clublas.device import tuning
+from clublas.device import process, tuning
 from clublas.device.compiler import Compiler, DoesNotBuild, Recipe
+from clublas.device.kernels import Choice, Kernel, Kernels
 from clublas.device.selection import has_fp64, is_old_llvmpipe, is_pocl_cpu
 from clublas.memory.addresses import Addresses
 from clublas.memory.memory import Memory
@@ -105,7 +104,7 @@ class Device:
         return True
 
     def kernel(self, template: str, precision: Precision, section: str, **variant: Any) -> Kernel:
-        """`template` with the parameters of a tuning section, and `variant` on top, in which a value may be a Choice."""
+        """`template` with the parameters of a tuning section, and `variant` on top. A value may be a Choice."""
         variables: dict[str, Any] = {"ptx": self.uses_ptx, "prefetch": self.is_pocl_cpu, "mapped": self.polls}
         if self.has_cpu_kernels:
             variables["vector_bytes"] = self.vector_bytes

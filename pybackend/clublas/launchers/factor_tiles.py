@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from clublas.core.commands import Kernel
-from clublas.launchers.gemm_tiling import copy_width
+from clublas.device.kernels import Choice, Kernel
+from clublas.launchers.gemm_tiling import is_aligned
 from clublas.view import View
 
 
@@ -17,5 +17,6 @@ def tile_kernel(template: str, operands: Sequence[View], real_depth: int, **vari
     plan, precision = operands[0].plan, operands[0].precision
     tile, depth = (32, 8) if precision.is_complex else (64, real_depth)
     shape = {"threads": 128, "tile": tile, "bk": depth, "wm": tile // 2, "wn": tile // 2, "stages": 3, "mma_k": 8}
-    way = {"copy": copy_width(*operands), "is_deep": False, "may_spill_sums": False}
+    widths = sorted({1, 16 // precision.size})
+    way = {"copy": Choice(widths, is_aligned(*operands) * (len(widths) - 1)), "is_deep": False, "may_spill_sums": False}
     return plan.device.kernel(template, precision, "map", **shape | way | variant), tile

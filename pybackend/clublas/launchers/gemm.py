@@ -5,11 +5,13 @@ from contextlib import contextmanager
 from math import isqrt
 from typing import Any, NamedTuple
 
+from clublas.device.kernels import Choice
 from clublas.device.tuning import SHAPES, Parameters, tile_threads
-from clublas.integers import ceil_div, greater, lesser
+from clublas.integers import ceil_div, greater, is_equal, is_less, lesser
 from clublas.launchers import gemm_tiling, modular, small_products
-from clublas.launchers.gemm_tiling import BAND, SHALLOWEST_SPLIT, Problem, Tiling, copy_width
-from clublas.plans.symbolic import identity
+from clublas.launchers.gemm_tiling import BAND, MOST_SPLITS, SHALLOWEST_SPLIT, Problem, Tiling
+from clublas.launchers.small_products import layouts, listing
+from clublas.plans.nested import planned
 from clublas.resources import read_table
 from clublas.view import View
 
@@ -29,45 +31,44 @@ def _is_built_in(shape: Parameters, letter: str) -> bool:
     return any(all(tile[size] == shape[size] for size in SHAPES["gemm_tensor"]) for tile in tiles)
 
 
+def _variant(shape: Parameters, name: str, letter: str) -> Parameters:
+    variant = {size: shape[size] for size in SHAPES[name]} | {"threads": tile_threads(shape)}
+    if name == "gemm_tensor":
+        variant["may_spill_sums"] = not _is_built_in(shape, letter)
+        variant["warms_c"], variant["is_deep"] = shape.get("warms_c", True), shape.get("is_deep", False)
+    return variant
+
+
 def _launch(
-    name: str, tiling: Tiling, slices: int, views: tuple[View, ...], integers: tuple[int, ...], scalars: Any, gate: Gate
+    tiling: Tiling, slices: int, views: tuple[View, ...], integers: tuple[int, ...], scalars: Any, gate: Gate
 ) -> None:
     a, b, c, members = views
-    plan, device, precision, shape = c.plan, c.plan.device, c.precision, tiling.shape
-    variant: dict[str, Any] = {"listed": members.data is not None, "gated": bool(gate.refused)}
+    plan, device, precision = c.plan, c.plan.device, c.precision
+    name = device.tuning["gemm"][precision.letter]["kernel"]
+    variant: dict[str, Any] = {"listed": listing(members), "gated": bool(gate.refused)}
     if name == "gemm_cpu":
-        kernel = device.kernel(name, precision, "gemm", **variant)
+        kernel, (shape,) = device.kernel(name, precision, "gemm", **variant), tiling.shapes
         with plan.workspace(precision, shape["packed"], shape["workers"]) as packed:
             views = (*views, packed, plan.counters(), *gate.refused)
             plan.launch(kernel, shape["workers"], views, (*integers, slices, *shape["sizes"], *gate.corner), scalars)
         return
-    variant |= {size: shape[size] for size in SHAPES[name]}
-    variant |= {"band": BAND}
-    variant |= {"threads": tile_threads(shape), "a_by_columns": a.rs == 1, "b_by_columns": b.rs == 1}
-    if name == "gemm_tensor":
-        deep = device.tuning["gemm"][precision.letter].get("deep")
-        variant["copy"] = min(copy_width(a, b), min(shape["bm"], shape["bn"]) * shape["bk"] // variant["threads"])
-        variant["may_spill_sums"] = not _is_built_in(shape, precision.letter)
-        variant["warms_c"] = shape.get("warms_c", True)
-        variant["is_deep"] = deep is not None and tiling.depth >= deep
-    views, integers = views + gate.refused, integers + gate.corner
-    plan.launch(device.kernel(name, precision, "gemm", **variant), tiling.tiles * slices, views, integers, scalars)
+    tile = Choice([_variant(shape, name, precision.letter) for shape in tiling.shapes], tiling.chosen)
+    kernel = device.kernel(name, precision, "gemm", **variant, band=BAND, tile=tile, **layouts(a, b))
+    plan.launch(kernel, tiling.tiles * slices, views + gate.refused, integers + gate.corner, scalars)
 
 
 def _tiling(c: View, k: int, may_split: bool) -> Tiling:
     device, precision, m, n = c.plan.device, c.precision, c.rows, c.cols
-    is_plain = c.is_dense and not c.flags
-    key = ("gemm", precision, *map(identity, (m, n, k, c.batch)), is_plain, may_split)
-    if key not in c.plan.choices:
-        room = device.memory.workspace // 2 // (m * n * precision.size)
-        most = greater(1, lesser(k // SHALLOWEST_SPLIT, room)) if may_split else 0
-        is_cpu_kernel = device.tuning["gemm"][precision.letter]["kernel"] == "gemm_cpu"
-        choose = gemm_tiling.for_cpu if is_cpu_kernel else gemm_tiling.for_gpu
-        c.plan.choices[key] = choose(device, Problem(precision, m, n, k, c.batch, is_plain, most))
-    tiling: Tiling = c.plan.choices[key]
-    return tiling
+    is_plain = is_less(m - 2, c.kl) * is_less(n - 2, c.ku) * is_equal(c.flags, 0)
+    room = device.memory.workspace // 2 // (m * n * precision.size)
+    most = greater(1, lesser(lesser(k // SHALLOWEST_SPLIT, room), MOST_SPLITS - 1)) if may_split else 0
+    choose = (
+        gemm_tiling.for_cpu if device.tuning["gemm"][precision.letter]["kernel"] == "gemm_cpu" else gemm_tiling.for_gpu
+    )
+    return choose(device, Problem(precision, m, n, k, c.batch, is_plain, most))
 
 
+@planned
 def product(alpha: complex, a: View, b: View, beta: complex, c: View, members: View | None = None) -> None:
     """C = alpha A B + beta C on the stored cells of C, for dense A and B. A listed batch has `members`."""
     b = b.T
@@ -83,14 +84,14 @@ def product(alpha: complex, a: View, b: View, beta: complex, c: View, members: V
     _native(alpha, a, b, beta, c, members, Gate((refused,), (0, 0)) if refused else Gate())
 
 
+@planned
 def _native(alpha: complex, a: View, b: View, beta: complex, c: View, members: View | None, gate: Gate) -> None:
     """C = alpha A B^T + beta C in floating point, where C is held by columns."""
     plan, precision, m, n, k = c.plan, c.precision, c.rows, c.cols, a.cols
-    name = plan.device.tuning["gemm"][precision.letter]["kernel"]
     tiling = gemm_tiling.for_batch(beta, c, k) if c.batch > 1 else None
     tiling = tiling or _tiling(c, k, may_split=c.batch == 1 and members is None)
     if tiling.splits == 1:
-        _launch(name, tiling, c.batch, (a, b, c, members or c.unused), (k, 0), (alpha, beta), gate)
+        _launch(tiling, c.batch, (a, b, c, members or c.unused), (k, 0), (alpha, beta), gate)
         if tiling.corner:
             i, j = tiling.corner
             a, b, c = a.row_range(i, m - i), b.row_range(j, n - j), c.block(i, j, m - i, n - j)
@@ -99,7 +100,7 @@ def _native(alpha: complex, a: View, b: View, beta: complex, c: View, members: V
     with plan.workspace(precision, m, n * tiling.splits) as scratch:
         parts = scratch._replace(cols=n, kl=c.kl, ku=c.ku, stride=m * n)
         a, b = (view._replace(cols=tiling.depth, stride=tiling.depth * view.cs) for view in (a, b))
-        _launch(name, tiling, tiling.splits, (a, b, parts, parts.unused), (k, tiling.depth), (1, 0), gate)
+        _launch(tiling, tiling.splits, (a, b, parts, parts.unused), (k, tiling.depth), (1, 0), gate)
         combine = plan.device.kernel("gemm_combine", precision, "gather", gated=bool(gate.refused))
         views, integers = (parts, c, *gate.refused), (tiling.splits, *gate.corner)
         plan.launch(combine, ceil_div(m * n, 32), views, integers, (alpha, beta))

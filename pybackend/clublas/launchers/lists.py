@@ -24,9 +24,9 @@ def _limits(plan: Plan, precision: Precision) -> Parameters:
 def _append(
     like: View,
     operation: str,
-    vectors: Sequence[Vector],
+    vectors: Sequence[Any],
     scalars: Sequence[Any],
-    one_group: OneGroup,
+    one_group: int,
     integers: Sequence[int] = (),
 ) -> None:
     """`like` has the entry's length and precision."""
@@ -42,10 +42,11 @@ def _append(
     words = [word for scalar in scalars for word in words_of(scalar, precision)[: 1 + precision.is_complex]]
     words = [number, *words, *[0] * (scalar_words - len(words) - len(integers)), *integers]
     groups = 1 if device.has_cpu_kernels else ceil_div(like.rows, kernel.threads)
-    like.plan.commands.append(Append(kernel, capacity, groups, one_group, like.rows, vectors, words))
+    rest = [*(word for vector in vectors for word in vector), *words]
+    like.plan.commands.append(Append(kernel, groups, capacity, one_group, like.rows, len(vectors), rest))
 
 
-def _vector(view: View, is_written: bool) -> Vector:
+def _vector(view: View, is_written: bool) -> Any:
     return Vector(view.data, view.offset, view.rs, is_written)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from clublas.integers import ceil_div
+from clublas.integers import ceil_div, greater, lesser
 from clublas.launchers import vectors
 from clublas.launchers.factor_tiles import has_tensor_cores, tile_kernel
 from clublas.precision import PRECISIONS, record
@@ -73,20 +73,27 @@ class Strip(NamedTuple):
 
     a: View
     first: int
-    width: int  # of a panel
     groups: int  # that may share one
     mailbox: View
+
+    @property
+    def width(self) -> int:
+        """Of a panel."""
+        return panel_width(self.a)
 
     def factor_panel(self, at: int, width: int, pivots: View | None, info: View) -> None:
         """Factors `width` columns from (at, at) down. The others get their swaps, and those to the right U's rows."""
         plan, precision, rows = self.a.plan, self.a.precision, self.a.row_range(at, self.a.rows - at)
         first, swaps = self.first + at, as_words(pivots, rows)
         threads = 1 if plan.device.has_cpu_kernels else THREADS
-        way = {"in_registers": _fits_registers(self.a), "is_shared": self.groups > 0, "most_groups": MOST_GROUPS}
+        way = {"in_registers": _fits_registers(self.a), "is_shared": _most_groups(rows) > 0, "most_groups": MOST_GROUPS}
         kernel = plan.device.kernel("lu_panel", precision, "map", threads=threads, width=self.width, **way)
         views = rows.col_range(at, width), swaps, as_words(info, rows), self.mailbox
         plan.launch(
-            kernel, max(1, min(self.groups, ceil_div(rows.rows, THREADS - HELPERS))), views, (first, at, PATIENCE)
+            kernel,
+            greater(1, lesser(self.groups, ceil_div(rows.rows, THREADS - HELPERS))),
+            views,
+            (first, at, PATIENCE),
         )
         if others := rows.cols - width:
             kernel = plan.device.kernel("lu_beside", precision, "map", threads=THREADS, width=self.width)
@@ -95,13 +102,13 @@ class Strip(NamedTuple):
 
 @contextmanager
 def strip(a: View, first: int) -> Iterator[Strip]:
-    width, groups = panel_width(a), min(_most_groups(a), ceil_div(a.rows, THREADS - HELPERS))
+    width, groups = panel_width(a), lesser(_most_groups(a), ceil_div(a.rows, THREADS - HELPERS))
     if not groups:
-        yield Strip(a, first, width, 0, a.unused)
+        yield Strip(a, first, 0, a.unused)
         return
     with a.plan.workspace(record(8), _mailbox_words(a, width, groups)) as mailbox:
         vectors.clear(mailbox)
-        yield Strip(a, first, width, groups, mailbox)
+        yield Strip(a, first, groups, mailbox)
 
 
 def swap_rows(a: View, pivots: View | None, first: int = 0, undoes: bool = False) -> None:

@@ -28,7 +28,7 @@ class Members(NamedTuple):
         return self._replace(homes=self.homes[first : first + count], starts=self.starts[first : first + count])
 
 
-def _groups(c: View, height: int) -> int:
+def tile_count(c: View, height: int) -> int:
     """For one member."""
     return ceil_div(c.rows, height) * ceil_div(c.cols, CELLS // height)
 
@@ -38,7 +38,7 @@ def _map(operation: str, alpha: complex, a: View, beta: complex, b: View, c: Vie
     height = SQUARE if turned else lesser(c.rows, TALLEST)
     turned = "" if device.has_cpu_kernels else turned
     kernel = device.kernel("matrix_map", c.precision, "matrix_copy", operation=operation, turned=turned)
-    c.plan.launch(kernel, _groups(c, height) * c.batch, (a, b, c), (height,), (alpha, beta))
+    c.plan.launch(kernel, tile_count(c, height) * c.batch, (a, b, c), (height,), (alpha, beta))
 
 
 def add(alpha: complex, a: View, beta: complex, b: View, c: View) -> None:
@@ -72,4 +72,4 @@ def copy_members(gathers: bool, members: Members, packed: View) -> None:
         named = [buffers[home] for home in used[rank : rank + MOST_BUFFERS].tolist()]
         named += [*[None] * (MOST_BUFFERS - len(named)), packed.data, places.data]
         words: list[Any] = [*like[:KERNEL_FIELDS], *packed[:KERNEL_FIELDS], height, start]
-        plan.commands.append(Launch(kernel, _groups(packed, height) * (end - start), named, words))
+        plan.commands.append(Launch(kernel, tile_count(packed, height) * (end - start), len(named), named + words))

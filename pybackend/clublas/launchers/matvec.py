@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from clublas.integers import ceil_div, greater, lesser, rounded
+from clublas.integers import ceil_div, greater, lesser, power_of_two, rounded
 from clublas.launchers import lists, vectors
 from clublas.view import CONJUGATE, HERMITIAN, MIRRORED, UNIT, View
 
@@ -66,12 +66,6 @@ def _pack(a: View, x: View) -> int:
     return pack if places % pack == 0 and (a.by_columns or x.rs == 1) else 1
 
 
-def _power_of_two(wanted: int, least: int, most: int) -> int:
-    """Rounds down, within two such powers. It makes no comparison, so one plan serves every outcome."""
-    steps = [least << doublings for doublings in range((most // least).bit_length() - 1)]
-    return least + sum(step * lesser(1, wanted // (2 * step)) for step in steps)
-
-
 def _grid(a: View, x: View) -> Grid | None:
     """For matvec_dense, unless a few work-groups would be left with long sums."""
     device, size = a.plan.device, a.precision.size
@@ -91,7 +85,7 @@ def _grid(a: View, x: View) -> Grid | None:
         threads = parameters["threads"]
         most = ceil_div(a.cols, pack * at_once)
         wanted = greater(device.units * FULL_UNIT // a.rows, most // TURNS_PER_SUM)
-        lanes = lesser(most, _power_of_two(wanted, WARP, threads))
+        lanes = lesser(most, power_of_two(lesser(greater(wanted, WARP), threads)))
         rows, cols = threads // lanes, lanes * pack
     groups = ceil_div(a.rows, rows)
     if a.cols > cols * at_once * parameters["most_turns"] and groups * threads < device.units * BUSY_UNIT:

@@ -3,12 +3,12 @@
 import numpy as np
 
 from clublas.core import library as core
-from clublas.device.compiler import DoesNotBuild
 from clublas.launchers import blocking, modular_cost
 from clublas.launchers.blocking import Shape
 from clublas.launchers.modular_launches import WORD, Launches, Layout
 from clublas.launchers.moduli import Moduli
-from clublas.memory.memory import PLANES
+from clublas.memory.workspace import PLANES
+from clublas.plans.encoding import word_of
 from clublas.plans.plan import Plan
 from clublas.plans.symbolic import value_of
 from clublas.precision import Precision, record
@@ -88,19 +88,13 @@ def product(alpha: complex, a: View, b: View, beta: complex, c: View) -> View | 
     plan, device = c.plan, c.plan.device
     if device.is_profiled:
         plan.decline()
-    shape = Shape(c.rows, c.cols, a.cols, a.data is b.data and a[:5] == b[:5], not c.is_dense)
+    shape = Shape(c.rows, c.cols, a.cols, word_of(a.data) == word_of(b.data) and a[:5] == b[:5], not c.is_dense)
     placed = _placed(plan, c.precision, shape)
     if not placed:
         device.say_once(SHORT_OF_MEMORY)
         return None
-    launches, before = Launches(a, b, c, shape, *placed), len(plan.commands)
+    launches = Launches(a, b, c, shape, *placed)
     if device.is_profiled:
         _count_for_profile(plan, launches, placed[0], modular_cost.flops(shape, c.precision))
-    try:
-        launches.add(alpha, beta)
-    except DoesNotBuild as failure:
-        del plan.commands[before:]
-        device.gemm_way = "native"
-        device.say_once(f"{failure.finding}; going on with the native kernel, which is slower on large products")
-        return None
+    launches.add(alpha, beta)
     return launches.refused

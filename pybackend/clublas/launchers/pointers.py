@@ -20,6 +20,7 @@ from clublas.memory.workspace import RANGES
 from clublas.plans.plan import HEADER, Plan
 from clublas.precision import PRECISIONS, record
 from clublas.streams import peers
+from clublas.streams.handle import Handle
 from clublas.streams.stream import Stream
 from clublas.view import View, dense
 
@@ -31,7 +32,7 @@ def locate(stream: Stream, buffers: Sequence[int]) -> list[int]:
     """Where kernels find each."""
     single, places = PRECISIONS["s"], pinned_bytes(stream.queues[-1], 8 * len(buffers)).view(np.int64)
     kernel = stream.device.kernel("locate", single, "map", threads=1)
-    with closing(Plan(peers.Handle(stream))) as plan:
+    with closing(Plan(Handle(stream))) as plan:
         for index, buffer in enumerate(buffers):
             place = dense(plan, single, None, 1).placed(None, places.ctypes.data // 8 + index)
             plan.launch(kernel, 1, (dense(plan, single, buffer, 1), place))
@@ -61,7 +62,7 @@ def _begin(plan: Plan) -> None:
 
 
 def _ranges(plan: Plan) -> View:
-    """A copy of the tables of pinned memory and of allocations, whose addresses are higher. It serves until they change."""
+    """A copy of the tables of pinned memory and of allocations, which lie higher. It lasts until they change."""
     addresses = plan.device.addresses
     if not plan.load(addresses.book("is_located")):
         _begin(plan)
@@ -88,7 +89,9 @@ def translate(lists: Sequence[View], sizes: Sequence[int], element: int, members
     ranges, padding = _ranges(plan), 3 - len(lists)
     kernel = plan.device.kernel("translate", PRECISIONS["s"], "map", threads=64, most_named=MOST_NAMED)
     integers = *sizes, *[0] * padding, element, plan.device.complaint.ctypes.data, BAD_MEMBER
-    plan.launch(kernel, ceil_div(3 * members.rows, 64), (*lists, *[members.unused] * padding, ranges, members), integers)
+    plan.launch(
+        kernel, ceil_div(3 * members.rows, 64), (*lists, *[members.unused] * padding, ranges, members), integers
+    )
 
 
 def copy_members(gathers: bool, like: View, members: View, column: int, packed: View) -> None:

@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from math import isqrt
 from typing import NamedTuple
 
-from clublas.integers import ceil_div, rounded
+from clublas.integers import ceil_div, greater, lesser, power_of_two, rounded
 from clublas.launchers import vectors
+from clublas.plans.nested import repeated
 from clublas.precision import record
 from clublas.view import View
 
@@ -59,31 +60,27 @@ def _room(a: View) -> int:
     return a.plan.device.memory.workspace // a.precision.size
 
 
-def _power_of_two(most: int) -> int:
-    return 1 << most.bit_length() - 1
-
-
 def block_width(c: View) -> int:
     """How many reflectors to apply to `c` at once. Four squares of that order fit the workspace."""
-    wanted = min(max(BLOCK, min(c.rows, c.cols) // BLOCKS_ACROSS), WIDEST_BLOCK)
-    return _power_of_two(min(wanted, isqrt(_room(c) // 4)))
+    wanted = lesser(greater(BLOCK, lesser(c.rows, c.cols) // BLOCKS_ACROSS), WIDEST_BLOCK)
+    return power_of_two(lesser(wanted, isqrt(_room(c) // 4)))
 
 
 def orthogonal_width(q: View) -> int:
     """The same for forming Q. Blocks as wide as Q is high would double its distance from orthogonal."""
-    return min(block_width(q), _power_of_two(max(4, q.rows // 3)))
+    return lesser(block_width(q), power_of_two(greater(4, q.rows // 3)))
 
 
 def part_width(v: View) -> int | None:
     """Of the parts of a block, unless it is a panel."""
     panel = CPU_WIDTH if v.plan.device.has_cpu_kernels else _tile(v).width
-    return _power_of_two(v.cols - 1) if v.cols > BLOCK else panel if v.cols > panel else None
+    return power_of_two(v.cols - 1) if v.cols > BLOCK else panel if v.cols > panel else None
 
 
 def strip_width(t: View, c: View) -> int:
     """How many of the columns of `c` have room for their products with V and T, beside two squares."""
     most = (_room(t) // t.rows - 2 * t.rows) // (1 if t.rows > IN_PLACE else 2)
-    grain = min(BLOCK, t.rows)
+    grain = lesser(BLOCK, t.rows)
     return ceil_div(c.cols, ceil_div(c.cols, most // grain * grain) * grain) * grain
 
 
@@ -96,7 +93,7 @@ def _groups(v: View) -> int:
     device, tiles = v.plan.device, ceil_div(v.rows, _tile(v).rows)
     if device.has_cpu_kernels or tiles <= (1 if _may_wait(v) else MOST_TILES_ALONE):
         return 1
-    return max(1, min(tiles + 1, device.units, device.memory.workspace // 8 // (8 * _letter_words(v)) - 1))
+    return greater(1, lesser(tiles + 1, min(device.units, device.memory.workspace // 8 // (8 * _letter_words(v)) - 1)))
 
 
 @contextmanager
@@ -114,15 +111,23 @@ def block(v: View, tau: View) -> Iterator[Block]:
         yield Block(v, tau, head, t, mailbox._replace(offset=rolls))
 
 
-def factor_panel(panel: Block) -> None:
+def _launch(panel: Block, first: int, last: int) -> None:
     v, tau, head, t, mailbox, above = panel
-    plan, device = v.plan, v.plan.device
-    if device.has_cpu_kernels:
-        plan.launch(device.kernel("qr_cpu", v.precision, "map"), 1, (v, head, t, tau), (above,))
-        return
-    kernel, groups = device.kernel("qr_gpu", v.precision, "map", **_tile(v)._asdict()), _groups(v)
-    views = v, head, t, tau, mailbox, mailbox._replace(offset=above)
-    steps = [(0, v.cols)] if _may_wait(v) or groups == 1 else [(j, j) for j in range(v.cols + 1)]
-    headroom = v.rows.bit_length() // 2 + 2
-    for first, last in steps:
-        plan.launch(kernel, groups, views, (above, first, last, PATIENCE, headroom))
+    kernel = v.plan.device.kernel("qr_gpu", v.precision, "map", **_tile(v)._asdict())
+    views, headroom = (v, head, t, tau, mailbox, mailbox._replace(offset=above)), v.rows.bit_length() // 2 + 2
+    v.plan.launch(kernel, _groups(v), views, (above, first, last, PATIENCE, headroom))
+
+
+@repeated
+def _launch_columns(j: int, panel: Block) -> None:
+    _launch(panel, j, j)
+
+
+def factor_panel(panel: Block) -> None:
+    v, tau, head, t, _, above = panel
+    if v.plan.device.has_cpu_kernels:
+        v.plan.launch(v.plan.device.kernel("qr_cpu", v.precision, "map"), 1, (v, head, t, tau), (above,))
+    elif _may_wait(v) or _groups(v) == 1:
+        _launch(panel, 0, v.cols)
+    else:
+        _launch_columns(v.cols + 1, panel)

@@ -1,11 +1,22 @@
 """Launches the kernels for batches of small products. As in gemm.py, B arrives transposed: C = alpha A B^T + beta C."""
 
-from clublas.integers import ceil_div, greater, lesser
-from clublas.launchers.gemm_tiling import copy_width
+from clublas.device.kernels import Choice
+from clublas.integers import ceil_div, greater, is_equal, is_less, lesser, nth
+from clublas.launchers.gemm_tiling import is_aligned
 from clublas.launchers.matvec import BUSY_UNIT, FULL_UNIT, SEGMENT, WARP
+from clublas.launchers.pointers import POINTERS
 from clublas.view import View
 
 SHALLOW = 64  # depth. A warp waits for each slab, and beyond this needs a device full of others to hide that
+
+
+def listing(members: View | None) -> str:
+    """What a batch's table has, if there is one (kernels/gemm/gemm_common.fypp)."""
+    return "" if members is None or members.data is None else "pointers" if members.precision is POINTERS else "members"
+
+
+def layouts(a: View, b: View) -> dict[str, Choice]:
+    return {f"{name}_by_columns": Choice((False, True), is_equal(view.rs, 1)) for name, view in (("a", a), ("b", b))}
 
 
 def product(alpha: complex, a: View, b: View, beta: complex, c: View, members: View | None) -> bool:
@@ -22,16 +33,24 @@ def product(alpha: complex, a: View, b: View, beta: complex, c: View, members: V
 def _by_warps(alpha: complex, a: View, b: View, beta: complex, c: View, members: View | None) -> bool:
     device, m, n, k = c.plan.device, c.rows, c.cols, a.cols
     tiles = device.tuning["gemm_warp"][c.precision.letter]["tiles"]
-    tile = next((tile for tile in tiles if greater(m, n) <= tile["order"]), None)
-    if not tile:
+    if not tiles or greater(m, n) > tiles[-1]["order"]:
         return False
-    warps = ceil_div(m, tile["wm"]) * ceil_div(n, tile["wn"]) * c.batch
+    chosen = sum(is_less(tile["order"], greater(m, n)) for tile in tiles[:-1])
+    wm, wn = (nth([tile[size] for tile in tiles], chosen) for size in ("wm", "wn"))
+    warps = ceil_div(m, wm) * ceil_div(n, wn) * c.batch
     if k > SHALLOW and warps * WARP < device.units * BUSY_UNIT:
         return False
-    variant = {size: tile[size] for size in ("wm", "wn", "bk")} | {"streams": tile.get("streams", False)}
-    variant["pack"] = 1 if (m | n | k) % tile["pack"] else copy_width(a, b, c, size=tile["pack"] * c.precision.size)
-    variant |= {"a_by_columns": a.rs == 1, "b_by_columns": b.rs == 1, "listed": members is not None}
-    kernel = device.kernel("gemm_warp", c.precision, "gemm_warp", **variant)
+    pack = 1 if members else max(tile["pack"] for tile in tiles)
+    options = [
+        {size: tile[size] for size in ("wm", "wn", "bk")}
+        | {"streams": tile.get("streams", False), "pack": min(tile["pack"], most)}
+        for most in sorted({1, pack})
+        for tile in tiles
+    ]
+    if pack > 1:
+        chosen += len(tiles) * is_equal((m | n | k) % pack, 0) * is_aligned(a, b, c, size=pack * c.precision.size)
+    variant = {"tile": Choice(options, chosen), "a_by_columns": a.rs == 1, "b_by_columns": b.rs == 1}
+    kernel = device.kernel("gemm_warp", c.precision, "gemm_warp", listed=listing(members), **variant)
     views = a, b, c, members or c.unused
     c.plan.launch(kernel, ceil_div(warps * WARP, kernel.threads), views, (k, 0, warps), (alpha, beta))
     return True
@@ -45,7 +64,10 @@ def direct(alpha: complex, a: View, b: View, beta: complex, c: View, members: Vi
     along_k = (c.cols == 1 and (a.rs != 1 or c.rows == 1)) or (c.rows == 1 and b.rs != 1)
     wanted = 1 if device.has_cpu_kernels else greater(device.units * FULL_UNIT // cells, adjacent if along_k else 1)
     lanes = greater(1, lesser(lesser(wanted, k // most), threads if along_k else threads // adjacent))
-    variant = {"at_once": most if k > most // 2 else most // 2, "has_teams": lanes > 1, "listed": members is not None}
-    kernel = device.kernel("gemm_direct", c.precision, "gemm_direct", **variant)
+    variant = {
+        "at_once": Choice((most // 2, most), is_less(most // 2, k)),
+        "has_teams": Choice((False, True), is_less(1, lanes)),
+    }
+    kernel = device.kernel("gemm_direct", c.precision, "gemm_direct", listed=listing(members), **variant)
     views, integers = (a, b, c, members or c.unused), (k, 0, cells, lanes, int(along_k))
     c.plan.launch(kernel, ceil_div(cells, threads // lanes), views, integers, (alpha, beta))

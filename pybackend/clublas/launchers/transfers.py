@@ -7,9 +7,9 @@ from clublas.core.commands import Finish, Reach, Settle, Store, Transfer, Wait
 from clublas.integers import rounded
 from clublas.launchers import lists, vectors
 from clublas.memory import host_memory
+from clublas.memory.host_cells import Cells
 from clublas.plans import staging
 from clublas.plans.plan import HEADER, Plan
-from clublas.memory.host_cells import Cells
 from clublas.precision import PRECISIONS, Precision
 from clublas.streams import peers
 from clublas.view import dense
@@ -41,7 +41,10 @@ def transfer(
     width = cells.rows * cells.size
     total = width * cells.cols
     if plan.is_pinned(cells.address, (cells.cols - 1) * cells.pitch + width):
-        plan.commands += Settle(), Transfer(upload, buffer, offset, pitch, width, cells.cols, cells.address, cells.pitch)
+        plan.commands += (
+            Settle(),
+            Transfer(upload, buffer, offset, pitch, width, cells.cols, cells.address, cells.pitch),
+        )
         plan.commands += [] if is_async else [Wait()]
         plan.bytes_moved = total
         return

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from clublas.integers import ceil_div, greater, lesser, rounded
 from clublas.launchers import lists
+from clublas.plans.nested import planned
 from clublas.precision import PRECISIONS, record
 from clublas.view import View, dense
 
@@ -45,6 +46,7 @@ def apply(
     plan.launch(kernel, ceil_div(n, share) * x.batch, (*vectors, members) if members else vectors, (share,), scalars)
 
 
+@planned
 def clear(cells: View, start: int = 0) -> None:
     """Sets adjacent cells of any type to zero, from byte `start` of their buffer."""
     words = dense(cells.plan, PRECISIONS["s"], None, cells.rows * cells.precision.size // 4)

@@ -63,4 +63,6 @@ class Cells(NamedTuple):
         return Copy(*there, *self) if upload else Copy(*self[:3], *there, *self[3:])
 
     def array(self) -> Any:
-        return host_array(self.address, self.size, self.rows, self.cols, self.step // self.size, self.pitch // self.size)
+        return host_array(
+            self.address, self.size, self.rows, self.cols, self.step // self.size, self.pitch // self.size
+        )

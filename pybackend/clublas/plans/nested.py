@@ -9,7 +9,6 @@ Such a function returns nothing, and has a view among its arguments. Those may b
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import update_wrapper
 from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec
 
 from clublas.core.commands import Invoke, Reply
@@ -110,7 +109,6 @@ def _scalar(number: Any, precision: Precision) -> Any:
 
 class _Function:
     def __init__(self, body: Callable[..., None], is_repeated: bool) -> None:
-        update_wrapper(self, body)
         self._body, self._is_repeated = body, is_repeated
         names = body.__code__.co_varnames[is_repeated : body.__code__.co_argcount]
         self._is_scalar = [body.__annotations__[name] is complex for name in names]

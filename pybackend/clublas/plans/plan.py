@@ -95,7 +95,9 @@ class Plan:
         return loaded
 
     def field(self, address: int, index: int) -> int:
-        word: int = self.found(Op.FIELD, address, index, ctypes.c_int64.from_address(value_of(address) + 8 * index).value)
+        word: int = self.found(
+            Op.FIELD, address, index, ctypes.c_int64.from_address(value_of(address) + 8 * index).value
+        )
         return word
 
     def find(self, table: int, key: int) -> Found:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from clublas.core.commands import Store
+from clublas.core.format import Op
 from clublas.integers import greater, lesser
 from clublas.plans.plan import Plan
 from clublas.plans.symbolic import Symbol, value_of
-from clublas.core.format import Op
 from clublas.precision import Precision
 
 SIGN, EXPONENT, LEAST_NORMAL = -(1 << 63), 0x7FF << 52, 1 << 52

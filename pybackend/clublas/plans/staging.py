@@ -79,7 +79,7 @@ def stage(plan: Plan, blocks: Sequence[Block], upload: bool) -> None:
         is_whole = cells.step == cells.size and cells.kl >= cells.rows - 1 and cells.ku >= cells.cols - 1
         if is_whole:  # so an element may be larger than a chunk
             cells = Cells.whole(cells.address, cells.pitch, 1, cells.rows * cells.size, cells.cols)
-        if is_whole and not limits["threads"]:
+        if is_whole and not limits["threads"] and cells.pitch >= 0:
             plan.commands.append(Stage(upload, *place, 0, 0, *cells))
             continue
         ring = plan.pinned(SIZES["RING"] * chunk) if ring is None else ring

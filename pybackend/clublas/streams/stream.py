@@ -15,9 +15,9 @@ from clublas.core import library as core
 from clublas.core.faults import Fault
 from clublas.core.format import SIZES, Kind, Verdict, structure
 from clublas.core.library import service
-from clublas.memory.mirrors import Mirrors
 from clublas.device import process
 from clublas.device.device import Device
+from clublas.memory.mirrors import Mirrors
 from clublas.memory.pinned import Blocks
 from clublas.memory.planes import Loan
 from clublas.memory.workspace import PLANES, Workspace
@@ -83,11 +83,13 @@ class Stream:
     ) -> None:
         self.device, self.is_borrowed = device, queue is not None
         self.key, self._leader = queue.int_ptr if queue else key, leader
-        self.queues = [queue] if queue else [cl.CommandQueue(device.context, device.opencl) for _ in range(SIZES["QUEUES"])]
+        self.queues = (
+            [queue] if queue else [cl.CommandQueue(device.context, device.opencl) for _ in range(SIZES["QUEUES"])]
+        )
         self.queue = self.queues[0]
         self.is_unordered = bool(self.queue.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE)
         self.replays = not device.checks  # CLUBLAS_CHECK's tests are all made in Python
-        self.shared = Shared(
+        self.shared: Any = Shared(
             key=self.key,
             queues=tuple(queue.int_ptr for queue in self.queues),
             context=device.context.int_ptr,

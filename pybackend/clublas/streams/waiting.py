@@ -5,8 +5,8 @@ import time
 import pyopencl as cl
 
 from clublas.core import library as core
-from clublas.core.format import Kind
 from clublas.core.faults import Fault
+from clublas.core.format import Kind
 
 
 def wait(event: cl.Event) -> None:

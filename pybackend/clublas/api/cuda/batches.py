@@ -38,7 +38,12 @@ def _packed_size(view: View) -> int:
 
 
 def _on_gathered(
-    call: Call, values: Values, space: UnifiedPointers, views: dict[str, View], listed: dict[int, Operand], members: View
+    call: Call,
+    values: Values,
+    space: UnifiedPointers,
+    views: dict[str, View],
+    listed: dict[int, Operand],
+    members: View,
 ) -> None:
     size = sum(_packed_size(operand.view) for operand in listed.values())
     with space.plan.workspace(call.routine.precision, size) as scratch:

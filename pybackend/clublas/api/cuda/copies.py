@@ -13,8 +13,8 @@ from clublas.launchers import bytes_on_device
 from clublas.launchers.bytes_on_device import Lines
 from clublas.launchers.transfers import transfer
 from clublas.memory.addresses import is_wide
-from clublas.plans.plan import Plan
 from clublas.memory.host_cells import Cells
+from clublas.plans.plan import Plan
 from clublas.streams import peers
 
 

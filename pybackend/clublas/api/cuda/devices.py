@@ -2,9 +2,9 @@
 
 from ctypes import c_int
 
+from clublas.api import allocations
 from clublas.api.cuda import events, memory
 from clublas.api.cuda.outputs import give, require_flags
-from clublas.api import allocations
 from clublas.api.perform import at_once
 from clublas.errors import CudaError, refusal
 from clublas.memory import host_memory
@@ -46,7 +46,7 @@ def cudaDeviceReset(handle: Handle) -> None:
             peers.destroy_stream(stream)
     for allocation in [it for it in host_memory.ranges.live if it.buffer.device is device]:
         memory.release_host_range(allocation)
-    for allocation in list(device.addresses.live):
+    for live in device.addresses.live:
         with at_once(handle.stream) as plan:
-            allocations.free(plan, allocation.start)
+            allocations.free(plan, live.start)
     device.memory.reclaim()

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from ctypes import c_int64
 
-from clublas.api.cuda.outputs import give, promise, require_flags
 from clublas.api import allocations
-from clublas.plans.plan import Plan
+from clublas.api.cuda.outputs import give, promise, require_flags
 from clublas.errors import CudaError, refusal
 from clublas.integers import rounded
 from clublas.memory import host_memory
 from clublas.memory.addresses import is_wide
 from clublas.memory.host_memory import HostAllocation, HostKind
+from clublas.plans.plan import Plan
 from clublas.streams import peers
 from clublas.streams.handle import Handle
 

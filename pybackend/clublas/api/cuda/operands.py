@@ -64,7 +64,9 @@ class UnifiedPointers(DevicePointers):
         """A batch's member, as if it began where the batch does."""
         view = operand.view
         reach = (view.batch - 1) * view.stride
-        return operand._replace(view=view._replace(offset=view.offset + min(0, reach), batch=1), span=operand.span - abs(reach))
+        return operand._replace(
+            view=view._replace(offset=view.offset + min(0, reach), batch=1), span=operand.span - abs(reach)
+        )
 
     def _staged(self, operand: Operand, packing: Packing, comes_back: bool = True) -> tuple[View, Block]:
         require_whole(operand.argument.name, operand.handle, operand.end - operand.handle)

@@ -3,9 +3,9 @@
 import ctypes
 from typing import Any
 
+from clublas.core.commands import Store
 from clublas.errors import CudaError, refusal
 from clublas.memory.addresses import is_wide
-from clublas.core.commands import Store
 from clublas.plans.plan import Plan
 from clublas.plans.symbolic import value_of
 

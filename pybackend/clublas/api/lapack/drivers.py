@@ -6,9 +6,9 @@ from clublas.api.decode import Values, illegal
 from clublas.api.host_arrays import HostArrays, vet
 from clublas.api.lapack import resident
 from clublas.api.routine import Call
-from clublas.plans.reals import Real, Reals
 from clublas.integers import fixed, greater, rounded
 from clublas.plans.plan import Plan
+from clublas.plans.reals import Real, Reals
 from clublas.precision import Precision
 from clublas.spec.table import Routine
 

@@ -1,6 +1,5 @@
 """init, shutdown, alloc, free and the four transfers."""
 
-import struct
 from collections.abc import Sequence
 from functools import partial
 
@@ -12,17 +11,13 @@ from clublas.api.device_pointers import resolve
 from clublas.api.perform import perform
 from clublas.api.protocol import Arrays, Request
 from clublas.errors import Failure, Status
-from clublas.integers import greater, rounded
+from clublas.integers import greater
 from clublas.launchers.transfers import transfer
-from clublas.memory import host_memory
-from clublas.memory.addresses import Addresses, Allocation, is_wide
-from clublas.memory.memory import GRAIN
-from clublas.plans.plan import Plan
+from clublas.memory.addresses import is_wide
 from clublas.memory.host_cells import Cells
+from clublas.plans.plan import Plan
 from clublas.spec.table import Routine
-from clublas.streams import peers
 from clublas.streams.handle import Handle
-from clublas.streams.stream import Stream
 
 TRANSFERS = ("set_vector", "get_vector", "set_matrix", "get_matrix")
 

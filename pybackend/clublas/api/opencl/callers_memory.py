@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import pyopencl as cl
 
 from clublas.core import library as core
-from clublas.core.format import Kind
 from clublas.core.faults import Fault
+from clublas.core.format import Kind
 from clublas.errors import refusal
 from clublas.streams.stream import Stream
 

@@ -10,11 +10,11 @@ from clublas.api.decode import Operand, host_numbers
 from clublas.api.perform import perform
 from clublas.api.protocol import Request
 from clublas.api.routine import Call
+from clublas.core.format import Op
 from clublas.errors import Failure, Status, refusal
 from clublas.launchers import vectors
 from clublas.plans.plan import Plan
 from clublas.plans.symbolic import value_of
-from clublas.core.format import Op
 from clublas.precision import PRECISIONS
 from clublas.spec.table import Argument, Routine
 from clublas.streams import borrowed

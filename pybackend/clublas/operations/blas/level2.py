@@ -6,6 +6,7 @@ A matrix that is too large for one launch's workspace is cut in two.
 from clublas.integers import greater, lesser
 from clublas.launchers import matvec, triangles, vectors
 from clublas.operations.blas.level1 import rescale
+from clublas.plans.nested import planned
 from clublas.view import MIRRORED, View
 
 
@@ -60,7 +61,12 @@ def trsv(a: View, x: View) -> None:
         return
     if triangles.solves_at_once(a):
         triangles.solve_vector(a, x)
-        return
+    else:
+        _solve_by_halves(a, x)
+
+
+@planned
+def _solve_by_halves(a: View, x: View) -> None:
     first, x1, second, x2, between, i, j = _halve(a, x)
     early, late = ((first, x1), (second, x2)) if a.is_lower else ((second, x2), (first, x1))
     trsv(*early)

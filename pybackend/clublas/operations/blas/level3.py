@@ -4,12 +4,13 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from clublas.integers import fixed, rounded
+from clublas.integers import rounded
 from clublas.launchers import gemm as products
 from clublas.launchers import matrices, triangles
 from clublas.launchers.vectors import member_table
 from clublas.operations.blas import level2, streaming
 from clublas.operations.blas.streaming import Term
+from clublas.plans.nested import planned
 from clublas.scalar import is_placed
 from clublas.view import View
 
@@ -30,6 +31,12 @@ def accumulate(terms: list[Term], beta: complex, c: View) -> None:
 def gemm(alpha: complex, a: View, b: View, beta: complex, c: View) -> None:
     """C = alpha A B + beta C, on the stored cells of C."""
     accumulate([(alpha, a, b)], beta, c)
+
+
+def gemm_listed(members: View, alpha: complex, a: View, b: View, beta: complex, c: View) -> None:
+    """The same for each member of a batch, whose operands are where `members` says. C is held by columns."""
+    if (alpha != 0 and a.cols) or beta != 1:
+        products.product(alpha, a, b, beta, c, members)
 
 
 def gemm_batched(alphas: NDArray[Any], a: View, b: View, betas: NDArray[Any], c: View) -> None:
@@ -64,13 +71,14 @@ def her2k(alpha: complex, a: View, b: View, beta: float, c: View) -> None:
 
 def _halves(a: View, grain: int) -> tuple[View, View, View]:
     """The diagonal blocks of a structured square, cut at a multiple of `grain`, and the stored block between them."""
-    return a.split(fixed(rounded(a.rows // 2, grain)) if a.rows > grain else a.rows // 2)[:3]
+    return a.split(rounded(a.rows // 2, grain) if a.rows > grain else a.rows // 2)[:3]
 
 
 def _rows(b: View, first: View) -> tuple[View, View]:
     return b.row_range(0, first.rows), b.row_range(first.rows, b.rows - first.rows)
 
 
+@planned
 def symm(left: bool, alpha: complex, a: View, b: View, beta: complex, c: View) -> None:
     """C = alpha A B + beta C, or on the right alpha B A + beta C, where A is symmetric or Hermitian."""
     if not left:
@@ -92,6 +100,7 @@ def symm(left: bool, alpha: complex, a: View, b: View, beta: complex, c: View) -
         gemm(alpha, below, b1, 1, c2)
 
 
+@planned
 def _triangular(solve: bool, alpha: complex, a: View, b: View) -> None:
     """B = alpha A B, or with `solve` the X of A X = alpha B."""
     if alpha == 0:

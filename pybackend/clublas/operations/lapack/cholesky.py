@@ -1,12 +1,14 @@
 """The Cholesky factorisation of a Hermitian positive definite matrix, and solving with it."""
 
-from clublas.integers import fixed, rounded
+from clublas.integers import rounded
 from clublas.launchers import cholesky as kernels
 from clublas.launchers.factor_tiles import has_tensor_cores
 from clublas.operations.blas.level3 import gemm, trsm
+from clublas.plans.nested import planned
 from clublas.view import View
 
 
+@planned
 def _factor(a: View, info: View, first: int) -> None:
     """Columns of L, from the diagonal down. Those before column `first` have been subtracted from them."""
     m, n = a.rows, a.cols
@@ -26,9 +28,9 @@ def _factor(a: View, info: View, first: int) -> None:
 
 def potrf(a: View, info: View) -> None:
     """A = L L^H or U^H U, in place. INFO is 0, or the order of the first minor that is not positive."""
-    n = fixed(a.rows)
+    n = a.rows
     lower = a if a.is_lower else a.T  # U^T is the lower factor of A^T
-    _factor(lower._replace(rows=n, cols=n, kl=n, ku=0, flags=0), info, 0)
+    _factor(lower._replace(kl=n, ku=0, flags=0), info, 0)
 
 
 def potrs(a: View, b: View) -> None:

@@ -1,12 +1,12 @@
 """P A = L U with partial pivoting, in LAPACK's storage. Pivots count from 1, and with None no rows are swapped."""
 
-from clublas.integers import greater, rounded
+from clublas.integers import ceil_div, greater, lesser, rounded
 from clublas.launchers import batched_lu
 from clublas.launchers import lu as panels
-from clublas.launchers.blocking import spans
 from clublas.launchers.lu import swap_rows
 from clublas.operations.blas.level3 import gemm, trsm
-from clublas.view import UNIT, View, fixed_shape
+from clublas.plans.nested import planned, repeated
+from clublas.view import UNIT, View
 
 DEEP_UPDATE, PARTS = 2048, 4  # a wide matrix is cut after a quarter of it, in multiples of so many columns
 
@@ -30,6 +30,7 @@ def _subtract(a: View, start: int, end: int) -> None:
         gemm(-1, a.block(end, start, rows, depth), a.block(start, end, depth, cols), 1, a.block(end, end, rows, cols))
 
 
+@planned
 def _solve_lower(a: View, b: View) -> None:
     """Solves L X = B. X replaces B."""
     n, largest = a.rows, panels.largest_solve(a)
@@ -47,17 +48,24 @@ def _solve_lower(a: View, b: View) -> None:
 
 def _depth(n: int, panel: int) -> int:
     """Where to cut n columns. A deeper update is quicker, but leaves more of the work to the triangular solve."""
-    return min(rounded(n // 2, panel), rounded(n // PARTS, DEEP_UPDATE))
+    return lesser(rounded(n // 2, panel), rounded(n // PARTS, DEEP_UPDATE))
 
 
+@repeated
+def _factor_panels(index: int, strip: panels.Strip, pivots: View | None, info: View) -> None:
+    start = index * strip.width
+    width = lesser(strip.width, strip.a.cols - start)
+    strip.factor_panel(start, width, _part(pivots, start, width), info)
+    _subtract(strip.a, start, start + width)
+
+
+@planned
 def _factor(a: View, pivots: View | None, info: View, first: int) -> None:
     """`a` begins at element `first` of the whole matrix's diagonal."""
     m, n = a.rows, a.cols
     if n <= m and panels.is_strip(a):
         with panels.strip(a, first) as strip:
-            for start, width in spans(n, strip.width):
-                strip.factor_panel(start, width, _part(pivots, start, width), info)
-                _subtract(a, start, start + width)
+            _factor_panels(ceil_div(n, strip.width), strip, pivots, info)
         return
     k = m if n > m else _depth(n, panels.panel_width(a))
     _factor(a.col_range(0, k), _part(pivots, 0, k), info, first)
@@ -74,12 +82,11 @@ def getrf(a: View, pivots: View | None, info: View) -> None:
     if greater(a.rows, a.cols) <= batched_lu.LARGEST_ALONE:
         batched_lu.factor(a, pivots, info)
     else:
-        _factor(fixed_shape(a), pivots, info, 0)
+        _factor(a, pivots, info, 0)
 
 
 def getrs(trans: str, a: View, pivots: View | None, b: View) -> None:
     """Solves op(A) X = B from getrf's factors. X replaces B."""
-    a, b = fixed_shape(a), fixed_shape(b)
     pivots, lower, upper = _part(pivots, 0, a.rows), _lower(a), _upper(a)
     if trans == "N":
         swap_rows(b, pivots)

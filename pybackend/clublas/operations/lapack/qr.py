@@ -1,18 +1,23 @@
 """Householder QR in LAPACK's storage. A block of reflectors is I - V T V^H, and `t` holds T^H, zeros included."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
-from clublas.integers import fixed
+from clublas.integers import ceil_div, lesser
 from clublas.launchers import qr
-from clublas.launchers.blocking import spans
 from clublas.launchers.gemm import copy, expanded
 from clublas.operations.blas.level3 import accumulate, gemm, trmm, trsm
-from clublas.view import UNIT, View, fixed_shape
+from clublas.plans.nested import planned, repeated
+from clublas.view import UNIT, View
 
 
 def _from(a: View, i: int, j: int) -> View:
     return a.block(i, j, a.rows - i, a.cols - j)
+
+
+def _span(index: int, total: int, most: int) -> tuple[int, int]:
+    """The start and length of a piece."""
+    return index * most, lesser(most, total - index * most)
 
 
 def _set_identity(a: View, first: int) -> None:
@@ -23,60 +28,67 @@ def _set_identity(a: View, first: int) -> None:
     copy(1, below._replace(kl=0, ku=0, flags=UNIT), below)
 
 
+@repeated
+def _reflect_strips(index: int, most: int, v: Sequence[View], t: View, whole: View, is_adjoint: bool) -> None:
+    c, width = whole.col_range(*_span(index, whole.cols, most)), t.rows
+    square, triangle = (x if is_adjoint else x.adjoint for x in (t, t._replace(ku=0)))
+    runs = [(run, c.row_range(top, run.rows)) for run, top in zip(v, (0, width), strict=False) if run.rows]
+    with c.plan.workspace(c.precision, width, c.cols) as products, ExitStack() as more:
+        accumulate([(1, run.adjoint, rows) for run, rows in runs], 0, products)
+        if width > qr.IN_PLACE:
+            trmm(True, 1, triangle, weights := products)
+        else:
+            gemm(1, square, products, 0, weights := more.enter_context(c.plan.workspace(c.precision, width, c.cols)))
+        for run, rows in runs:
+            gemm(-1, run, weights, 1, rows)
+
+
 def _reflect(v: Sequence[View], t: View, c: View, is_adjoint: bool) -> None:
     """Multiplies C by the block or its adjoint. V comes as one or two runs of rows."""
-    plan, precision, width = c.plan, c.precision, t.rows
-    square, triangle = (x if is_adjoint else x.adjoint for x in (t, t._replace(ku=0)))
-    for left, cols in spans(c.cols, qr.strip_width(t, c) if c.cols else 1):
-        runs = [(run, c.block(top, left, run.rows, cols)) for run, top in zip(v, (0, width), strict=False) if run.rows]
-        with (
-            plan.workspace(precision, width, cols) as products,
-            plan.workspace(precision, width, cols * (width <= qr.IN_PLACE)) as weights,
-        ):
-            accumulate([(1, run.adjoint, rows) for run, rows in runs], 0, products)
-            if width > qr.IN_PLACE:
-                trmm(True, 1, triangle, weights := products)
-            else:
-                gemm(1, square, products, 0, weights)
-            for run, rows in runs:
-                gemm(-1, run, weights, 1, rows)
+    if c.cols:
+        most = qr.strip_width(t, c)
+        _reflect_strips(ceil_div(c.cols, most), most, v, t, c, is_adjoint)
 
 
+@repeated
+def _factor_parts(index: int, most: int, block: qr.Block) -> None:
+    """One product with the whole block serves both the update to the right and T to the left."""
+    v, t, (at, width) = block.v, block.t, _span(index, block.v.cols, most)
+    _factor(part := block.part(at, width))
+    end = at + width
+    first, last = 0 if at else end, v.cols if end < v.cols else at  # at either end, its own columns are left out
+    rows = v.block(at, first, v.rows - at, last - first)
+    with (
+        v.plan.workspace(v.precision, width, rows.cols) as products,
+        v.plan.workspace(v.precision, width, rows.cols) as weights,
+    ):
+        gemm(1, part.v.adjoint, rows, 0, products)
+        gemm(1, part.t, products, 0, weights)
+        if end < v.cols:
+            gemm(-1, part.v, _from(weights, 0, end - first), 1, _from(v, at, end))
+        if at:
+            gemm(-1, weights.col_range(0, at), t.block(0, 0, at, at), 0, t.block(at, 0, width, at))
+
+
+@planned
 def _factor(block: qr.Block) -> None:
-    """Part by part. One product with the whole block serves both the update to the right and T to the left."""
-    v, t, most = block.v, block.t, qr.part_width(block.v)
-    if not most:
+    if most := qr.part_width(block.v):
+        _factor_parts(ceil_div(block.v.cols, most), most, block)
+    else:
         qr.factor_panel(block)
-        return
-    for at, width in spans(v.cols, most):
-        _factor(part := block.part(at, width))
-        end = at + width
-        first, last = 0 if at else end, v.cols if end < v.cols else at  # at either end, its own columns are left out
-        rows = v.block(at, first, v.rows - at, last - first)
-        with (
-            v.plan.workspace(v.precision, width, rows.cols) as products,
-            v.plan.workspace(v.precision, width, rows.cols) as weights,
-        ):
-            gemm(1, part.v.adjoint, rows, 0, products)
-            gemm(1, part.t, products, 0, weights)
-            if end < v.cols:
-                gemm(-1, part.v, _from(weights, 0, end - first), 1, _from(v, at, end))
-            if at:
-                gemm(-1, weights.col_range(0, at), t.block(0, 0, at, at), 0, t.block(at, 0, width, at))
 
 
+@planned
 def geqrf(a: View, tau: View) -> None:
     """A = Q R. R replaces the upper triangle, and the reflectors whose product is Q go below it."""
-    a = fixed_shape(a)
-    at, count = 0, min(a.rows, a.cols)
-    while at < count:
-        rest = _from(a, at, at)
-        width = min(qr.block_width(rest), count - at)
-        with qr.block(rest.col_range(0, width), tau.row_range(at, width)) as block:
-            _factor(block)
-            _reflect([block.v], block.t, _from(rest, 0, width), is_adjoint=True)
-            copy(1, block.head, block.v.row_range(0, width))
-        at += width
+    count = lesser(a.rows, a.cols)
+    width = lesser(qr.block_width(a), count)
+    with qr.block(a.col_range(0, width), tau.row_range(0, width)) as block:
+        _factor(block)
+        _reflect([block.v], block.t, _from(a, 0, width), is_adjoint=True)
+        copy(1, block.head, block.v.row_range(0, width))
+    if width < count:
+        geqrf(_from(a, width, width), _from(tau, width, 0))
 
 
 @contextmanager
@@ -98,28 +110,39 @@ def _compact(a: View, tau: View, at: int, width: int) -> Iterator[tuple[View, Vi
         yield head, tail, t.adjoint
 
 
+@repeated
+def _apply_blocks(index: int, most: int, a: View, tau: View, c: View, is_adjoint: bool) -> None:
+    at, width = _span(index if is_adjoint else ceil_div(a.cols, most) - 1 - index, a.cols, most)
+    with _compact(a, tau, at, width) as (head, tail, t):
+        _reflect([head, tail], t, _from(c, at, 0), is_adjoint)
+
+
 def ormqr(left: bool, trans: str, a: View, tau: View, c: View) -> None:
     """C = Q C, or on the right C Q. Unless `trans` is "N", Q^H stands for Q."""
-    a, c, is_adjoint = fixed_shape(a), fixed_shape(c), trans != "N"
+    is_adjoint = trans != "N"
     if not left:
         a, tau, c, is_adjoint = a.conjugate, tau.conjugate, c.T, not is_adjoint
-    blocks = list(spans(a.cols, qr.block_width(c)))
-    for at, width in blocks if is_adjoint else reversed(blocks):
-        with _compact(a, tau, at, width) as (head, tail, t):
-            _reflect([head, tail], t, _from(c, at, 0), is_adjoint)
+    most = qr.block_width(c)
+    _apply_blocks(ceil_div(a.cols, most), most, a, tau, c, is_adjoint)
+
+
+@repeated
+def _form_blocks(index: int, most: int, a: View, tau: View) -> None:
+    """From the last to the first."""
+    at, width = _span(ceil_div(tau.rows, most) - 1 - index, tau.rows, most)
+    with _compact(a, tau, at, width) as (head, tail, t):
+        _reflect([head, tail], t, _from(a, at, at + width), is_adjoint=False)
+        _set_identity(a.block(0, at, at + width, width), at)
+        with a.plan.workspace(a.precision, width, width) as weights:
+            gemm(1, t.adjoint, head.adjoint, 0, weights)
+            gemm(-1, head, weights, 1, a.block(at, at, width, width))
+            if tail.rows:
+                trmm(False, -1, weights._replace(kl=0), tail)
 
 
 def orgqr(a: View, tau: View) -> None:
     """The first columns of Q replace its reflectors."""
-    a, count = fixed_shape(a), fixed(tau.rows)
-    if count < a.cols:
-        _set_identity(_from(a, 0, count), count)
-    for at, width in reversed(list(spans(count, qr.orthogonal_width(a)))):
-        with _compact(a, tau, at, width) as (head, tail, t):
-            _reflect([head, tail], t, _from(a, at, at + width), is_adjoint=False)
-            _set_identity(a.block(0, at, at + width, width), at)
-            with a.plan.workspace(a.precision, width, width) as weights:
-                gemm(1, t.adjoint, head.adjoint, 0, weights)
-                gemm(-1, head, weights, 1, a.block(at, at, width, width))
-                if tail.rows:
-                    trmm(False, -1, weights._replace(kl=0), tail)
+    if tau.rows < a.cols:
+        _set_identity(_from(a, 0, tau.rows), tau.rows)
+    most = qr.orthogonal_width(a)
+    _form_blocks(ceil_div(tau.rows, most), most, a, tau)
