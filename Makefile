@@ -3,8 +3,10 @@ PYTHON ?= python3
 JOBS ?= 2
 export PYTHON
 RUN = .venv/bin/python -m
+QUICK = tests/runtime tests/interface/test_linking.py tests/interface/test_helpers.py tests/safety/test_misuse.py \
+  tests/cuda/test_copies.py tests/cuda/test_streams.py tests/blas_mode/test_blas_mode_routing.py
 
-.PHONY: demo test lint blat long soak docs setup-demo setup-test setup-long
+.PHONY: demo quick test lint blat long soak docs setup-demo setup-test setup-long
 .NOTPARALLEL:
 
 demo: setup-demo
@@ -12,6 +14,11 @@ demo: setup-demo
 	flags=$$($(RUN) clublas flags) && gfortran -O2 examples/device_gemm.f $$flags -o build/device_gemm
 	@$(RUN) clublas doctor | sed -n "s/^chosen *//p"
 	build/device_gemm
+
+quick: setup-test
+	$(RUN) ruff check
+	$(RUN) ruff format --check
+	$(RUN) pytest -n $(JOBS) $(QUICK)
 
 test: lint
 	$(RUN) blat --modes thunking --jobs $(JOBS)

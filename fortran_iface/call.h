@@ -1,12 +1,11 @@
 /* What the three layers say to each other: entry points, core, and Python (clublas/api/protocol.py).
-   Libraries built by any release must keep working, so fields are only ever added at the end. */
+   All three come from one build, so anything here may change. */
 #ifndef CLUBLAS_CALL_H
 #define CLUBLAS_CALL_H
 
 #include <stddef.h>
 #include <stdint.h>
 
-#define CLUBLAS_PROTOCOL 2
 #define EXPORT __attribute__((visibility("default")))
 
 enum status { SUCCESS = 0, NOT_INITIALIZED = 1, ALLOC_FAILED = 3, INVALID_VALUE = 7, ARCH_MISMATCH = 8, INTERNAL_ERROR = 14 };
@@ -29,9 +28,8 @@ enum request_options {
   COMPILER_GONE = 8, /* and a driver's exit handlers may have run */
 };
 
-/* In protocol 1 the words are the arguments by value, in the table's order; two words for a scalar or an array.
-   Protocol 2 puts a count and that many words of context first. A reader takes missing ones as 0, and skips
-   unknown ones. Only `word_count` words are ever read, so the array may grow. */
+/* The words are a count, that many words of context, and then the arguments by value, in the table's order: two words
+   for a scalar or an array. Only `word_count` words are ever read. */
 enum context { CONTEXT_HANDLE = 1, CONTEXT_END };
 #define CONTEXT(handle) CONTEXT_END - 1, handle /* the key of a stream; 0 is the chosen device's default one */
 
@@ -41,7 +39,8 @@ enum { CUDA_CONTEXT_END = CONTEXT_END + 2 };
 #define CUDA_CONTEXT(stream, on_device, index_bytes) CUDA_CONTEXT_END - 1, stream, on_device, index_bytes
 
 struct request {
-  int32_t protocol, arrays, layout, options;
+  int32_t arrays, layout;
+  int64_t options;
   char routine[32];
   uint64_t words[48];
 };
@@ -62,6 +61,9 @@ struct call {
   struct reply reply;
   struct request request;
 };
+
+/* The id of the sources that the core was built from. Entry points and Python each compare it with their own. */
+EXPORT extern const char clublas_core_build[];
 
 /* Runs the call and returns its status. It prints nothing and never ends the process. */
 EXPORT int clublas_core_call(struct call *call);
@@ -91,6 +93,13 @@ EXPORT int clublas_core_choice(const char *variable, const char *const *choices,
 EXPORT int clublas_core_is_profiling(void);
 EXPORT void clublas_core_count_host_call(const struct call *call, double seconds);
 EXPORT double clublas_core_seconds(void);
+
+/* Entry points reach the functions above through connect.c. The build lists them in core_functions.h. */
+#ifdef ENTRY_POINTS
+void *core_function(int index);
+#define FROM_CORE(name, index) ((__typeof__(name) *)core_function(index))
+#include "core_functions.h"
+#endif
 
 /* Numbers travel as bits: converting a signalling NaN would trap under -ffpe-trap. */
 static inline uint64_t bits(const void *number, size_t part, size_t size) {

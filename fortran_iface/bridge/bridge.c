@@ -1,6 +1,4 @@
 /* Starts Python for the core. cffi wraps this file, adding clublas_serve and cffi_start_python. */
-#include "interpreter.h"
-
 #include <signal.h>
 
 /* Python's signal module takes over Ctrl-C when it is first imported, so that happens here, and is undone. */
@@ -25,19 +23,18 @@ static PyStatus initialize(const PyConfig *config) {
 }
 
 /* Isolated: the environment, the working folder, the locale, signals and C's streams play no part. */
-static const char *start_own_python(void) {
+static const char *start_own_python(const char *executable) {
   PyPreConfig early;
   PyPreConfig_InitIsolatedConfig(&early);
   early.utf8_mode = 1;
   PyStatus status = Py_PreInitialize(&early);
   if (PyStatus_Exception(status)) return status.err_msg;
-  if (access(PYTHON_EXECUTABLE, F_OK)) return PYTHON_EXECUTABLE " is gone";
 
   struct sigaction interrupt;
   sigaction(SIGINT, NULL, &interrupt);
   PyConfig config;
   PyConfig_InitIsolatedConfig(&config);
-  status = PyConfig_SetBytesString(&config, &config.executable, PYTHON_EXECUTABLE);
+  status = PyConfig_SetBytesString(&config, &config.executable, executable);
   if (!PyStatus_Exception(status)) status = initialize(&config);
   PyConfig_Clear(&config);
   if (PyStatus_Exception(status)) return status.err_msg ? status.err_msg : "it exited";
@@ -46,30 +43,36 @@ static const char *start_own_python(void) {
   return NULL;
 }
 
-/* Runs boot.py.fypp, which leaves its verdict in `outcome` and `cause`. */
-static int boot(int own_python, char *cause, size_t size) {
+/* Runs boot.py, and calls its function. */
+static int boot(const char *paths, Py_ssize_t size, const char *build, int own_python, char *cause, size_t room) {
   const PyGILState_STATE gil = PyGILState_Ensure();
-  PyObject *names = Py_BuildValue("{sOsi}", "__builtins__", PyEval_GetBuiltins(), "own_python", own_python);
-  PyObject *done = names ? PyRun_String(BOOT_SCRIPT, Py_file_input, names, names) : NULL;
-  const int outcome = done ? (int)PyLong_AsLong(PyDict_GetItemString(names, "outcome")) : 1;
-  snprintf(cause, size, "%s", done ? PyBytes_AsString(PyDict_GetItemString(names, "cause")) : "its first script failed");
+  PyObject *names = Py_BuildValue("{sO}", "__builtins__", PyEval_GetBuiltins());
+  Py_XDECREF(names ? PyRun_String(BOOT_SCRIPT, Py_file_input, names, names) : NULL);
+  PyObject *function = names && !PyErr_Occurred() ? PyDict_GetItemString(names, "boot") : NULL, *verdict = NULL;
+  if (function)
+    verdict = PyObject_CallFunction(function, "Nsi", PyBytes_FromStringAndSize(paths, size), build, own_python);
+  int outcome = 1;
+  const char *said = "its first script failed";
+  if (verdict) PyArg_ParseTuple(verdict, "iy", &outcome, &said);
+  snprintf(cause, room, "%s", said);
   PyErr_Clear();
-  Py_XDECREF(done);
+  Py_XDECREF(verdict);
   Py_XDECREF(names);
   PyGILState_Release(gil);
   return outcome;
 }
 
-/* 0 when ready, 1 when it never will be, -1 when a later try may work. */
-__attribute__((visibility("default"))) int clublas_start(char *cause, size_t size) {
+/* `paths` are those of core/environment.h. Gives 0 when ready, 1 if it never will be, -1 if a later try may work. */
+__attribute__((visibility("default")))
+int clublas_start(const char *paths, size_t size, const char *build, char *cause, size_t room) {
   const int own_python = !Py_IsInitialized();
-  const char *problem = own_python ? start_own_python() : NULL;
+  const char *problem = own_python ? start_own_python(paths) : NULL;
   if (problem) {
-    snprintf(cause, size, "%s", problem);
+    snprintf(cause, room, "%s", problem);
     return 1;
   }
-  const int outcome = boot(own_python, cause, size);
+  const int outcome = boot(paths, size, build, own_python, cause, room);
   if (outcome) return outcome;
-  snprintf(cause, size, "cffi refused the bridge");
+  snprintf(cause, room, "cffi refused the bridge");
   return cffi_start_python() != 0;
 }

@@ -47,7 +47,7 @@ static void ask_python(struct call *call) {
 
 /* Python has the words for a failure, and knows how to recover from it. */
 static void explain(struct call *call) {
-  struct call failed = {CONTEXT_END + 6, .request = {CLUBLAS_PROTOCOL, call->request.arrays, .routine = "failed",
+  struct call failed = {CONTEXT_END + 6, .request = {call->request.arrays, .routine = "failed",
       .words = {CONTEXT(stream_key(&call->request)), call->reply.opencl_status, call->reply.argument}}};
   memcpy(failed.request.words + CONTEXT_END + 2, call->request.routine, sizeof call->request.routine);
   ask_python(&failed);
@@ -99,7 +99,7 @@ static void run(struct call *call) {
 
 static void finish_queued_work(void) {
   if (!python_is_started() || !python_is_alive()) return;
-  struct call call = {1, .request = {CLUBLAS_PROTOCOL, .options = EXITING, .routine = "exit"}};
+  struct call call = {1, .request = {.options = EXITING, .routine = "exit"}};
   arithmetic callers;
   use_default_arithmetic(&callers);
   serve_with_room(&call);

@@ -1,26 +1,18 @@
 /* Finds or loads Python, then the bridge (bridge/bridge.c) that stands beside this library. */
 #include "python.h"
 
-#include "interpreter.h"
+#include "environment.h"
 #include "report.h"
 #include "thread.h"
 
 #include <dlfcn.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static int (*serve)(const char *request, size_t size, char *reply);
 static struct reply failure;
-static char *folder;
 static int host_catches_interrupts;
-
-/* Found at load time, since a relative path would not survive a chdir. */
-__attribute__((constructor)) static void find_folder(void) {
-  Dl_info self;
-  if (dladdr(&folder, &self) && (folder = realpath(self.dli_fname, NULL))) *strrchr(folder, '/') = 0;
-}
 
 struct python {
   int (*is_initialized)(void);
@@ -60,16 +52,18 @@ void python_restore_gil(void *state) {
   if (state) python()->restore_gil(state);
 }
 
-/* libpython is opened by its full path, so no search path can swap it, and globally, for extension modules. */
-static int load_python(struct reply *reply) {
+static int load_python(const char *executable, struct reply *reply) {
   const char *(*version)(void) = dlsym(RTLD_DEFAULT, "Py_GetVersion");
   if (version && strncmp(version(), PYTHON_VERSION ".", strlen(PYTHON_VERSION ".")))
     return refuse(reply, NOT_INITIALIZED,
                   "this process has Python %.*s, but these libraries were built for Python " PYTHON_VERSION
                   "; install clublas in the process's Python and link with its `clublas flags`",
                   (int)strcspn(version(), " "), version());
-  if (!version && !dlopen(LIBPYTHON, RTLD_NOW | RTLD_GLOBAL))
-    return refuse(reply, NOT_INITIALIZED, "Python will not load (%s); reinstall it, then run `clublas flags`", dlerror());
+  if (!version && access(executable, F_OK))
+    return refuse(reply, NOT_INITIALIZED, "%s is gone; reinstall clublas, then run `clublas flags`", executable);
+  if (!version && !open_libpython(executable))
+    return refuse(reply, NOT_INITIALIZED, "Python will not load (%s); install libpython" PYTHON_VERSION
+                  ", or use a Python built with --enable-shared", dlerror());
   return SUCCESS;
 }
 
@@ -77,18 +71,19 @@ static int start(struct reply *reply) {
   struct sigaction interrupt;
   sigaction(SIGINT, NULL, &interrupt);
   host_catches_interrupts = python_is_alive() && interrupt.sa_handler != SIG_DFL && interrupt.sa_handler != SIG_IGN;
-  if (load_python(reply)) return reply->status;
-  char path[4200];
-  snprintf(path, sizeof path, "%s/" BRIDGE, folder ? folder : ".");
-  void *bridge = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-  int (*start_bridge)(char *, size_t) = bridge ? dlsym(bridge, "clublas_start") : NULL;
+  static struct environment environment;
+  find_environment(&environment);
+  if (load_python(environment.paths, reply)) return reply->status;
+  void *bridge = open_bridge();
+  int (*start_bridge)(const char *paths, size_t size, const char *build, char *cause, size_t room) =
+      bridge ? dlsym(bridge, "clublas_start") : NULL;
   if (!start_bridge)
-    return refuse(reply, NOT_INITIALIZED, "the backend will not load (%s); run `clublas flags` to rebuild it", dlerror());
-  char cause[500];
-  const int outcome = start_bridge(cause, sizeof cause);
+    return refuse(reply, NOT_INITIALIZED, "the backend will not load (%s); reinstall clublas", dlerror());
+  char cause[600];
+  const int outcome = start_bridge(environment.paths, environment.size, clublas_core_build, cause, sizeof cause);
   if (outcome) {
     reply->flags = outcome < 0 ? REENTERED : 0;
-    return refuse(reply, NOT_INITIALIZED, "Python will not start (%s); reinstall clublas, then run `clublas doctor`", cause);
+    return refuse(reply, NOT_INITIALIZED, "Python will not start (%s); run `clublas doctor`", cause);
   }
   __atomic_store_n(&serve, dlsym(bridge, "clublas_serve"), __ATOMIC_RELEASE);
   return SUCCESS;

@@ -31,7 +31,7 @@ struct call attachment(void) {
                                   start_copiers, begin_compiling, end_compiling, prepare_to_exit, profile_modular,
                                   take_turn};
   const size_t count = sizeof services / sizeof *services;
-  struct call call = {2 + count, .request = {CLUBLAS_PROTOCOL, .routine = "attach", .words = {0, PLAN_VERSION}}};
+  struct call call = {2 + count, .request = {.routine = "attach", .words = {0, PLAN_VERSION}}};
   for (size_t i = 0; i < count; i++) call.request.words[2 + i] = (uintptr_t)services[i];
   return call;
 }

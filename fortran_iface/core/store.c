@@ -8,7 +8,8 @@ enum { MOST_BYTES = 16 << 20, MOST_PLANS = 16384, BUCKETS = 1024 };
 
 struct key {
   const void *owner;
-  int32_t protocol, arrays, layout, word_count;
+  int32_t arrays, layout;
+  int64_t word_count;
   char routine[32];
 };
 
@@ -23,7 +24,7 @@ static struct plan *all[MOST_PLANS];
 static size_t plan_count, bytes;
 
 static struct key key_of(const void *owner, const struct request *request, size_t word_count) {
-  struct key key = {owner, request->protocol, request->arrays, request->layout, word_count};
+  struct key key = {owner, request->arrays, request->layout, word_count};
   memcpy(key.routine, request->routine, sizeof key.routine);
   return key;
 }

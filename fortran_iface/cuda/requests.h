@@ -23,7 +23,7 @@ struct setting { uint64_t stream, on_device, index_bytes; };
 /* Fills the call and runs it. A failure gets its line. */
 static inline int submit(struct call *call, const char *symbol, const char *routine, struct setting setting,
                          uint64_t flops, size_t count, const uint64_t *words) {
-  *call = (struct call){CUDA_CONTEXT_END + count, flops, .request = {CLUBLAS_PROTOCOL, CUDA_POINTERS, 'C',
+  *call = (struct call){CUDA_CONTEXT_END + count, flops, .request = {CUDA_POINTERS, 'C',
     .words = {CUDA_CONTEXT(setting.stream, setting.on_device, setting.index_bytes)}}};
   memcpy(call->request.routine, routine, strlen(routine));
   for (size_t i = 0; i < count; i++) call->request.words[CUDA_CONTEXT_END + i] = words[i];

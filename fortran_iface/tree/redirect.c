@@ -1,5 +1,5 @@
-/* `clublas run --cuda` names this in LD_AUDIT. The loader then asks it about every library, needed or opened, before it
-   searches, and takes the one of that name in this folder. Preloading would not catch a dlopen by path. */
+/* `clublas run --cuda` names this in LD_AUDIT, by a full path. The loader then asks it about every library, needed or
+   opened, and takes the one of that name in this folder. Preloading would not catch a dlopen by path. */
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
@@ -13,7 +13,8 @@ static char folder[PATH_MAX];
 /* The first version has all that we use. 0 declines. */
 unsigned la_version(unsigned newest) {
   Dl_info self;
-  if (!dladdr(folder, &self) || !realpath(self.dli_fname, folder)) return 0;
+  if (!dladdr(folder, &self) || *self.dli_fname != '/') return 0;
+  snprintf(folder, sizeof folder, "%s", self.dli_fname);
   *strrchr(folder, '/') = 0;
   return 1;
 }

@@ -2,15 +2,16 @@
 
 import tomllib
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import fypp
+PACKAGE = Path(__file__).parent
 
 
+@cache
 def folder(name: str) -> Path:
-    return Path(str(files(f"clublas.{name}")))
+    """It is inside an installed package, and at the top of a checkout."""
+    return PACKAGE / name if (PACKAGE / name).is_dir() else PACKAGE.parents[1] / name
 
 
 @cache
@@ -19,6 +20,8 @@ def read_table(package: str, name: str) -> dict[str, Any]:
 
 
 def render(package: str, template: str, **variables: object) -> str:
+    import fypp  # a program whose kernels are cached renders nothing
+
     root = folder(package)
     evaluator = fypp.Evaluator()
     evaluator.updatelocals(**variables)

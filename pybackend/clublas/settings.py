@@ -1,16 +1,14 @@
-"""The CLUBLAS_* variables that Python reads, and the folder that libraries and tuning results live in."""
+"""The CLUBLAS_* variables that Python reads, and the home: the folder of tuning results, which programs link from."""
 
-import hashlib
 import os
 import re
 import sys
 from pathlib import Path
 
-import platformdirs
-
+from clublas import unit
 from clublas.errors import SetupError
 
-built_home: Path | None = None  # in a linked program: the home that its libraries were built in
+built_home: Path | None = None  # in a linked program: the home that it was linked from
 
 
 def text(variable: str) -> str:
@@ -54,13 +52,21 @@ def is_linkable(folder: Path) -> bool:
     return not re.search(r"[ \t\r\n:$*?\[]", str(folder))
 
 
+def default_home() -> Path:
+    """The environment's own, unless that cannot be used or holds another installation's libraries."""
+    inside = Path(sys.prefix, "share", "clublas")
+    nearest = next(folder for folder in (inside, *inside.parents) if os.path.exists(folder))
+    is_anothers = unit.built_from(inside) and inside.resolve() != unit.folder().resolve()
+    if is_linkable(inside) and os.access(nearest, os.W_OK) and not is_anothers:
+        return inside
+    import hashlib  # a linked program is told its home, and starts without these
+
+    import platformdirs
+
+    return platformdirs.user_data_path("clublas") / hashlib.sha256(os.fsencode(sys.prefix)).hexdigest()[:12]
+
+
 def home() -> Path:
     if text("CLUBLAS_HOME"):
         return Path(os.path.expanduser(text("CLUBLAS_HOME"))).absolute()
-    if built_home:
-        return built_home
-    inside = Path(sys.prefix, "share", "clublas")
-    nearest = next(folder for folder in (inside, *inside.parents) if os.path.exists(folder))
-    if is_linkable(inside) and os.access(nearest, os.W_OK):
-        return inside
-    return platformdirs.user_data_path("clublas") / hashlib.sha256(os.fsencode(sys.prefix)).hexdigest()[:12]
+    return built_home or default_home()

@@ -126,18 +126,14 @@ def test_run_survives_a_script_that_resets_the_search_path(caller):
 
 
 def test_run_reaches_a_program_started_by_a_script_from_a_home_with_a_space(caller, tmp_path):
-    """The link that it needs goes to the cache folder, else to a temporary one that nobody else can write to."""
-    variables = {"CLUBLAS_HOME": tmp_path / "my home", "XDG_CACHE_HOME": tmp_path / "cache", "TMPDIR": tmp_path}
+    """The link that it needs goes to a temporary folder that nobody else can write to."""
+    variables = {"CLUBLAS_HOME": tmp_path / "my home", "TMPDIR": tmp_path}
     done = succeed(*RUN, *JOB_SCRIPT, caller, env=ALWAYS | variables)
     assert (done.stdout, calls(done, "device")) == ("right\n", {"dgemm": 1})
 
-    def link_folder(**changes):
-        return Path(succeed(*RUN, "printenv", "LD_PRELOAD", env=variables | changes).stdout).parent
-
-    assert link_folder().parent == tmp_path / "cache"
-    assert link_folder(XDG_CACHE_HOME=tmp_path / "my cache").parent == tmp_path
-    link_folder().chmod(0o777)
-    assert link_folder().parent == tmp_path
+    (folder,) = tmp_path.glob("clublas-preload-*")
+    folder.chmod(0o777)
+    assert "cannot hold a link to it" in run(*RUN, "true", env=variables).stderr
 
 
 @pytest.mark.parametrize(("offload", "where"), [("always", "device"), ("auto", "host")])
@@ -152,7 +148,8 @@ def test_a_symbolic_link_makes_it_the_systems_blas(caller, tmp_path, offload, wh
 def test_every_library_loads_through_a_symbolic_link(tmp_path, mode):
     flags("--mode", mode)
     (tmp_path / "link.so").symlink_to(home() / "lib" / Variant(mode).soname)
-    assert f"=> {home()}/lib/libclublas_core.so.1" in succeed("ldd", tmp_path / "link.so").stdout
+    maps = succeed("cat", "/proc/self/maps", env={"LD_PRELOAD": tmp_path / "link.so"}).stdout
+    assert str((home() / "lib/libclublas_core.so").resolve()) in maps
 
 
 @pytest.mark.parametrize(

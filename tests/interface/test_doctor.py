@@ -7,11 +7,10 @@ import pytest
 from clublas.commands import doctor
 from clublas.device import tuning
 from support.libraries import device
-from support.programs import CLUBLAS, run, succeed
+from support.programs import CLUBLAS, copy_package, flags, run, succeed
 
 WRAP = "-Wl,--wrap=cublasSnrm2"
 NO_HEADERS = "sysconfig.get_path = lambda name: '/nonexistent'"
-NO_LIBPYTHON = "sysconfig.get_config_vars()['LDVERSION'] = '0.0'"
 
 
 def damaged(change):
@@ -42,15 +41,6 @@ def test_a_wrong_kernel_family_is_named(tmp_path):
     assert "reduce kernels: nrm2 gave 79.75, not 777" in line
 
 
-def test_libraries_of_another_release_are_noted_once(tmp_path, monkeypatch, capsys):
-    (tmp_path / "lib").mkdir()
-    (tmp_path / "lib" / "libclublas_core.so.1").write_text("built from other sources")
-    monkeypatch.setenv("CLUBLAS_HOME", str(tmp_path))
-    for is_noted in True, False:
-        doctor._build()
-        assert ("older release" in capsys.readouterr().out) == is_noted
-
-
 def test_the_tuning_file_in_use_is_named(tmp_path, monkeypatch, capsys):
     def noted():
         doctor._note_tuning(device())
@@ -71,21 +61,20 @@ def test_the_tuning_file_in_use_is_named(tmp_path, monkeypatch, capsys):
         ("pass", {"PATH": "/nonexistent", "CC": None}, "install gcc"),
         ("pass", {"CC": "false"}, "libc6-dev"),
         (NO_HEADERS, {}, "-dev"),
-        (NO_LIBPYTHON, {}, "install libpython"),
     ],
 )
-def test_a_missing_build_tool_is_named(change, variables, remedy, tmp_path):
-    variables = variables | {"CLUBLAS_HOME": tmp_path}
-    (line,) = failures(run(*damaged(change), "doctor", env=variables))
-    assert remedy in line
+def test_a_checkout_names_a_missing_build_tool(change, variables, remedy, tmp_path):
+    variables = variables | {"CLUBLAS_HOME": tmp_path / "home", "PYTHONPATH": copy_package(tmp_path).parent}
+    assert remedy in failures(run(*damaged(change), "doctor", env=variables))[0]
     done = run(*damaged(change), "flags", env=variables)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1) and remedy in done.stderr
 
 
 def test_all_that_is_missing_is_named_at_once(tmp_path):
+    flags()
     variables = {"CC": "no-such-compiler", "OCL_ICD_VENDORS": tmp_path, "OCL_ICD_FILENAMES": None}
-    compiler, headers, driver = failures(run(*damaged(NO_HEADERS), "doctor", env=variables))
-    assert "no-such-compiler" in compiler and "Python.h" in headers and "pocl-opencl-icd" in driver
+    compiler, driver = failures(run(*CLUBLAS, "doctor", env=variables))
+    assert "no-such-compiler" in compiler and "pocl-opencl-icd" in driver
 
 
 def test_devices_are_listed_when_none_matches():

@@ -6,6 +6,7 @@ import shutil
 import pytest
 from interface_support import EXAMPLES, check_example
 
+from clublas import unit
 from support.programs import CLUBLAS, ROOT, build, run, succeed
 
 
@@ -63,7 +64,6 @@ def check_modulefile(prefix):
 
 
 def test_an_installation_serves_every_build_system(tmp_path):
-    """One test, since the libraries take a while to compile."""
     prefix, home = tmp_path / "my libs #1 [it's new]", tmp_path / "home"
     succeed(*CLUBLAS, "flags", "--integer-bytes", "8", env={"CLUBLAS_HOME": home})
     install(prefix, home)
@@ -76,8 +76,20 @@ def test_an_installation_serves_every_build_system(tmp_path):
     check_modulefile(prefix)
 
     (prefix / "lib/libclublas_device_i8.so").unlink()
+    stale = prefix / "cuda/lib64/libcudart.so"
+    stale.write_bytes(stale.read_bytes().replace(unit.build_id().encode(), b"0" * len(unit.build_id())))
+    done = run(tmp_path / "client")
+    assert done.returncode == 1 and f"run `clublas install --prefix {prefix}`" in done.stderr
     install(prefix, home)
     assert (prefix / "lib/libclublas_device_i8.so").is_file()
+    assert succeed(tmp_path / "client").stdout == "23 34 31 46 -5 10\n"
+
+
+def test_another_toolkit_is_not_overwritten(tmp_path):
+    (tmp_path / "cuda/lib64").mkdir(parents=True)
+    (tmp_path / "cuda/lib64/libcudart.so").write_text("theirs")
+    assert "holds another CUDA toolkit" in run(*CLUBLAS, "install", "--prefix", tmp_path).stderr
+    assert (tmp_path / "cuda/lib64/libcudart.so").read_text() == "theirs"
 
 
 @pytest.mark.parametrize(("name", "cause"), [("a:b", "':'"), ("$ORIGIN", "'$'"), ("file/below", "cannot write")])

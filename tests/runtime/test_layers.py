@@ -11,7 +11,6 @@ LAYERS = [
     "commands",
     "bench",
     "build",
-    "calls",
     "api",
     "operations",
     "launchers",

@@ -38,7 +38,7 @@ def routine(monkeypatch):
 
         def call(*words, context=(0,)):
             words = (len(context), *context, *words)
-            request = struct.pack(f"4i32s{len(words)}q", 2, 0, 0, 0, b"trial", *words)
+            request = struct.pack(f"2iq32s{len(words)}q", 0, 0, 0, b"trial", *words)
             block = ctypes.create_string_buffer(struct.pack("2q", len(words), 0) + bytes(768) + request, 2048)
             assert clublas("device")._library.clublas_core_call(block) == 0, block[56:700]
 
@@ -166,7 +166,7 @@ def test_any_error_says_whether_a_host_array_has_changed(routine):
         raise MemoryError
 
     routine(planner)
-    reply = dispatch.serve(struct.pack("4i32s", 1, 0, 0, 0, b"trial"))
+    reply = dispatch.serve(struct.pack("2iq32s", 0, 0, 0, b"trial"))
     assert struct.unpack_from("2i", reply) == (Status.ALLOC_FAILED, OUTPUT_TOUCHED)
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import ROOT, build, flags
+from support.programs import build, flags
 
 PROGRAMS = Path(__file__).parent / "programs"
 
@@ -32,17 +32,3 @@ def program(tmp_path_factory):
 def faulty(program):
     """The variables that put the fault-injecting shim in front of OpenCL."""
     return {"LD_PRELOAD": program("shim.c", "-shared", "-fPIC", mode=None)}
-
-
-@pytest.fixture(scope="session")
-def copy_package():
-    """Lays the package out in a folder, as installing its wheel does."""
-
-    def copy(folder):
-        clean = shutil.ignore_patterns("__pycache__")
-        shutil.copytree(ROOT / "pybackend" / "clublas", folder / "clublas", ignore=clean)
-        for data in ("fortran_iface", "kernels", "symbol_maps"):
-            shutil.copytree(ROOT / data, folder / "clublas" / data, ignore=clean)
-        return folder / "clublas"
-
-    return copy

@@ -1,11 +1,11 @@
-"""Processes that all build, or all compile, for the first time, while one is killed midway."""
+"""Processes that all compile kernels for the first time, while one is killed midway."""
 
 import os
 import signal
 import subprocess
 import time
 
-from support.programs import CLUBLAS, build, succeed
+from support.programs import succeed
 
 
 def start(command, **variables):
@@ -26,25 +26,6 @@ def outputs(processes):
     texts = {process.communicate(timeout=300)[0] for process in processes}
     assert [process.returncode for process in processes] == [0] * len(processes)
     return texts
-
-
-def test_building_at_once(sources, tmp_path):
-    home, command = tmp_path / "home", [*CLUBLAS, "flags"]
-    stamps = home / "lib" / "clublas-stamps"
-    victim = start(command, CLUBLAS_HOME=home)
-    while not list(stamps.glob(".*")) and victim.poll() is None:
-        time.sleep(0.002)
-    others = [start(command, CLUBLAS_HOME=home) for _ in range(3)]
-    kill_when(victim, (stamps / "core").exists)
-    (words,) = outputs(others)
-    assert succeed(build(sources / "dot.c", tmp_path, *words.split())).stdout == "14\n"
-
-    (stamps / ".killed").mkdir()
-    for scratch in stamps.glob(".*"):
-        os.utime(scratch, (0, 0))
-    (stamps / "core").unlink()
-    succeed(*command, env={"CLUBLAS_HOME": home})
-    assert sorted(path.name for path in stamps.iterdir()) == ["core", "device"]
 
 
 def test_compiling_at_once(program, tmp_path):

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from clublas import settings
-from clublas.build.toolchain import VERSION, libpython
+from clublas.build.toolchain import VERSION
 from clublas.device.selection import all_devices
-from support.programs import CLUBLAS, build, flags, messages, run, succeed
+from support.programs import CLUBLAS, build, copy_package, flags, messages, run, succeed
 
 TRAP = "raise SystemExit('imported from the wrong place')\n"
 NO_CACHES = {"HOME": None, "XDG_CACHE_HOME": None, "POCL_CACHE_DIR": None}
@@ -41,7 +41,7 @@ def test_another_pythons_settings_and_files_play_no_part(program, sources, tmp_p
     for module in ("numpy", "sitecustomize", "_cffi_backend", "clublas", "tempfile"):
         (tmp_path / f"{module}.py").write_text(TRAP)
     (tmp_path / "empty.c").write_text("")
-    succeed("gcc", "-shared", tmp_path / "empty.c", "-o", tmp_path / libpython().name)
+    succeed("gcc", "-shared", tmp_path / "empty.c", "-o", tmp_path / f"libpython{VERSION}.so.1.0")
     variables = {
         "PYTHONHOME": tmp_path / "nowhere",
         "PYTHONPATH": tmp_path,
@@ -88,7 +88,7 @@ def test_no_room_anywhere(program, faulty):
         works(program("dot.c"), env=variables)
 
 
-def test_a_read_only_environment_builds_in_the_users_folder(monkeypatch, tmp_path):
+def test_a_read_only_environment_links_from_the_users_folder(monkeypatch, tmp_path):
     monkeypatch.delenv("CLUBLAS_HOME", raising=False)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     monkeypatch.setattr(settings, "built_home", None)
@@ -108,12 +108,12 @@ def test_a_home_that_cannot_be_written(tmp_path):
 
 def test_a_home_that_fills_up_is_usable_afterwards(sources, tmp_path):
     home = {"CLUBLAS_HOME": tmp_path / "home"}
-    limited = ("sh", "-c", 'ulimit -f 8 && exec "$@"', "sh", *CLUBLAS, "flags")
+    limited = ("sh", "-c", 'ulimit -f 0 && exec "$@"', "sh", *CLUBLAS, "flags")
     assert "set CLUBLAS_HOME" in refusal(*limited, env=home | {"PYTHONDONTWRITEBYTECODE": 1})
     works(build(sources / "dot.c", tmp_path, *succeed(*CLUBLAS, "flags", env=home).stdout.split()))
 
 
-def test_spaces_and_letters_in_paths_then_a_broken_install(sources, copy_package, tmp_path):
+def test_spaces_and_letters_in_paths_then_a_broken_install(sources, tmp_path):
     environment, user = tmp_path / "mön \"env\" 'λ'", tmp_path / "Jörg,λ"
     venv.create(environment, symlinks=True)
     packages = environment / "lib" / f"python{VERSION}" / "site-packages"
@@ -127,10 +127,10 @@ def test_spaces_and_letters_in_paths_then_a_broken_install(sources, copy_package
 
     (package / "api" / "dispatch.py").unlink()
     assert "Python will not start (ModuleNotFoundError" in refusal(dot)
-    shutil.rmtree(environment)
-    assert "is gone); reinstall clublas" in refusal(dot)
-    next(user.rglob("libclublas_bridge.so")).unlink()
-    assert "run `clublas flags` to rebuild it" in refusal(dot)
+    next(user.rglob("libclublas_python.so")).resolve().unlink()
+    assert "the backend will not load" in refusal(dot)
+    shutil.rmtree(environment / "bin")
+    assert "is gone; reinstall clublas" in refusal(dot)
 
 
 def test_a_kernel_cache_with_spaces_in_its_path(program, tmp_path):

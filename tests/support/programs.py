@@ -1,6 +1,7 @@
 """Builds and runs Fortran and C programs as a user would."""
 
 import os
+import shutil
 import subprocess
 import sys
 from functools import cache
@@ -35,6 +36,15 @@ def build(source, folder, *arguments):
     program = Path(folder, Path(source).stem)
     succeed(*compiler, source, *arguments, "-o", program)
     return program
+
+
+def copy_package(folder):
+    """Lays the package's sources out in a folder. Like a checkout, the copy compiles its C on demand."""
+    clean = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(ROOT / "pybackend" / "clublas", folder / "clublas", ignore=clean)
+    for data in ("fortran_iface", "kernels", "symbol_maps"):
+        shutil.copytree(ROOT / data, folder / "clublas" / data, ignore=clean)
+    return folder / "clublas"
 
 
 def messages(done):

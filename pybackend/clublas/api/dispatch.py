@@ -25,7 +25,7 @@ from clublas.api.routine import Call
 from clublas.core import library as core
 from clublas.core.commands import Kind
 from clublas.core.faults import DriverError, Fault, earlier_fault, explained
-from clublas.errors import Failure, SetupError, Status
+from clublas.errors import Failure, Status
 from clublas.plans.plan import Plan
 from clublas.spec.clblas_helpers import helpers_of_clblas
 from clublas.spec.table import FACTORISATIONS, routines
@@ -69,7 +69,7 @@ def _driver_failure(handle: Handle, error: Fault | DriverError, routine: bytes) 
 def _failed(handle: Handle, request: Request) -> bytes:
     """A command failed while the core replayed a plan."""
     code, kind, *name = request.arguments
-    if handle.started and HEAD.unpack_from(request.raw)[1] != Arrays.BUFFERS:
+    if handle.started and HEAD.unpack_from(request.raw)[0] != Arrays.BUFFERS:
         handle.stream.shared.fault = 0
     raise _driver_failure(handle, Fault(code, Kind(kind)), struct.pack("4q", *name))
 
@@ -110,16 +110,14 @@ def _on_own_device(call: Call, arrays: Arrays, plan: Plan, words: Sequence[int])
 
 @cache
 def _handler(head_bytes: bytes) -> Handler:
-    version, arrays, layout, _, padded = HEAD.unpack(head_bytes)
+    arrays, layout, _, padded = HEAD.unpack(head_bytes)
     name = padded.rstrip(b"\0").decode()
     if name in OWN:
         return OWN[name]
     if name.startswith("clblas") and name in helpers_of_clblas():
         return Handler(lambda _, request: clblas_helpers.serve(helpers_of_clblas()[name], request))
-    if arrays == Arrays.CUDA_POINTERS and version <= protocol.PROTOCOL and (function := functions.named(name)):
+    if arrays == Arrays.CUDA_POINTERS and (function := functions.named(name)):
         return Handler(function, minds_faults=True)
-    if version > protocol.PROTOCOL or name not in routines():
-        raise SetupError("the libraries are newer than the installed package; upgrade clublas, or run `clublas flags`")
     head, routine = Head(Arrays(arrays), chr(layout), name), routines()[name]
     if head.layout not in "CR":
         raise Failure(Status.INVALID_VALUE, "the layout is neither row-major nor column-major")
@@ -164,7 +162,7 @@ def serve(raw: bytes) -> bytes:
             raise earlier_fault(code)
         return handler.serve(handle, request)
     except BaseException as error:
-        _, arrays, _, _, name = HEAD.unpack_from(raw)
+        arrays, _, _, name = HEAD.unpack_from(raw)
         _let_go(error)
         failure = _explain(handle, error, name)
         failure.touched = vars(error).get("touched", False)

@@ -1,4 +1,4 @@
-"""The request and reply of fortran_iface/call.h, as bytes. Libraries from earlier releases keep sending these."""
+"""The request and reply of fortran_iface/call.h, as bytes."""
 
 import struct
 from enum import IntEnum
@@ -7,8 +7,7 @@ from typing import NamedTuple
 from clublas.core import library as core
 from clublas.errors import Failure
 
-PROTOCOL = 2
-HEAD = struct.Struct("4i32s")  # protocol, arrays, layout, options, routine
+HEAD = struct.Struct("2iq32s")  # arrays, layout, options, routine
 _REPLY = struct.Struct("4iq16s")  # status, flags, argument, OpenCL status, bytes moved, result; then the message
 MESSAGE_BYTES = 727
 DRIVER_LOADED, OUTPUT_TOUCHED, MEMORY_SHORT, REENTERED = 1, 2, 4, 8
@@ -36,13 +35,13 @@ class Request(NamedTuple):
     raw: bytes
     options: int
     words: list[int]  # signed
-    first_argument: int  # protocol 2's context comes before it
+    first_argument: int  # the context comes before it
 
     @staticmethod
     def parse(raw: bytes) -> "Request":
-        protocol, _, _, options, _ = HEAD.unpack_from(raw)
+        _, _, options, _ = HEAD.unpack_from(raw)
         words = memoryview(raw)[HEAD.size :].cast("q").tolist()
-        return Request(raw, options, words, 1 + words[0] if protocol > 1 and words else 0)
+        return Request(raw, options, words, 1 + words[0] if words else 0)
 
     @property
     def stream_key(self) -> int:

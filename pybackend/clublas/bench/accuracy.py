@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from clublas.api.start import load
 from clublas.bench import engines
 from clublas.bench.exact import Array, errors
-from clublas.calls.start import load
 from clublas.precision import PRECISIONS, Precision
 from clublas.streams.handle import legacy
 

@@ -6,7 +6,7 @@ from functools import cache
 from clublas.build import cuda_fortran
 from clublas.build.cuda_functions import TRANSFERS, functions
 from clublas.build.signatures import Signature, convention, signatures
-from clublas.build.variants import Variant
+from clublas.build.variants import Variant, manglings
 from clublas.resources import folder, render
 from clublas.spec.cuda import expand, library
 from clublas.spec.device_properties import struct_fields
@@ -18,7 +18,7 @@ PARTS = ("cudart", "cublas", "cublasLt", "cusolver")
 USUAL = Variant("cuda")
 
 
-def _legacy_c() -> list[Signature]:
+def legacy_c() -> list[Signature]:
     """The transfers have the same names beside handles, and are theirs."""
     return [signature for signature in signatures("cublas") if signature.routine.name not in TRANSFERS]
 
@@ -37,20 +37,14 @@ def _render(template: str, **facts: object) -> str:
     return render("fortran_iface", f"{template}.fypp", convention=convention("handle"), **tables, **facts)
 
 
-@cache
-def _unversioned(variant: Variant) -> dict[str, str]:
-    """Most of libcublas."""
-    legacy = {"fortran": signatures("fortran"), "thunking": signatures("fortran", "thunking"), "legacy_c": _legacy_c()}
-    return {
-        "cublas_routines.c": _render("cuda/cublas_routines.c"),
-        "cublas_legacy.c": _render("cublas/cublas.c", variant=variant, **legacy),
-    }
+def source(name: str, version: int) -> str:
+    """It is compiled beside `headers`."""
+    return _render(f"cuda/{name}.c", version=version, entries=_runtime_entries(version))
 
 
-def sources(part: str, version: int, variant: Variant = USUAL) -> dict[str, str]:
-    """By file name. They are compiled beside `headers`."""
-    own = _render(f"cuda/{part}.c", version=version, entries=_runtime_entries(version))
-    return {f"{part}.c": own} | (_unversioned(variant) if part == "cublas" else {})
+def soname(part: str, version: int) -> str:
+    """NVIDIA's, which is its symbol version too. cuSOLVER's number is one behind CUDA's."""
+    return f"lib{part}.so.{version - (part == 'cusolver')}"
 
 
 @cache
@@ -63,8 +57,28 @@ def headers(variant: Variant = USUAL) -> dict[str, str]:
         "fortran_common.h": "cublas/fortran_common.h",
         str(variant.module_source): "cublas/module.f90",
     }
-    facts = {"variant": variant, "version": HEADER_VERSION, "fortran": signatures("fortran"), "legacy_c": _legacy_c()}
+    facts = {"variant": variant, "version": HEADER_VERSION, "fortran": signatures("fortran"), "legacy_c": legacy_c()}
     return {name: _render(template, **facts, f90=cuda_fortran) for name, template in templates.items()}
+
+
+def _wrappers() -> dict[str, str]:
+    files = {}
+    for mode, stem, arrays in ("device", "fortran", "fortran"), ("thunking", "fortran_thunking", "thunking"):
+        fortran = signatures("fortran", arrays)
+        facts = {"mode": mode, "stem": stem, "variant": USUAL, "abis": manglings()["abi"], "fortran": fortran}
+        for suffix in ".c", ".h":
+            files[stem + suffix] = render("fortran_iface", f"tree/fortran{suffix}.fypp", **facts)
+    return files | {"fortran_common.h": render("fortran_iface", "tree/fortran_common.h.fypp", **facts)}
+
+
+def tree_files() -> dict[str, str]:
+    """The cuda tree's text files, by their paths in it."""
+    wrappers = _wrappers()
+    files = {f"include/{name}": text for name, text in headers(USUAL).items() if name not in wrappers}
+    files |= {f"src/{name}": text for name, text in wrappers.items()}
+    files["src/clublas_types.h"] = files["include/clublas_types.h"]  # nvcc compiles those with its own include folder
+    release = ".".join(map(str, library("cudart").table["version"][str(HEADER_VERSION)]))
+    return files | {"version.txt": f"CUDA Version {release}\n"}  # by which CMake knows a toolkit that has no nvcc
 
 
 def offered(part: str, version: int) -> set[str]:
@@ -74,7 +88,7 @@ def offered(part: str, version: int) -> set[str]:
         of_headers = set(_runtime_entries(HEADER_VERSION))
         return names - of_headers | {*_runtime_entries(version), *library(part).names("registrations")}
     if part == "cublas":
-        names |= {"cublasSetKernelStream", "cublasGetVersion", *(signature.symbol for signature in _legacy_c())}
+        names |= {"cublasSetKernelStream", "cublasGetVersion", *(signature.symbol for signature in legacy_c())}
         for routine in offered_by("fortran"):
             names |= {f"clublas_{mode}_{routine.name}" for mode in ("device", "thunking")}
             names |= {symbol for symbol, _ in USUAL.spellings(f"cublas_{routine.name}")}

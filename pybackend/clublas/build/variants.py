@@ -36,11 +36,8 @@ class Variant:
 
     @property
     def _departures(self) -> list[str]:
-        return (
-            [self.abi] * (self.abi != "gfortran")
-            + ["i8"] * (self.integer_bytes == 8)
-            + ["p4"] * (self.pointer_bytes == 4)
-        )
+        departs = {self.abi: self.abi != "gfortran", "i8": self.integer_bytes == 8, "p4": self.pointer_bytes == 4}
+        return [word for word, does in departs.items() if does]
 
     @property
     def name(self) -> str:

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-from clublas.calls.start import load
+from clublas.api.start import load
 from clublas.errors import SetupError
 from clublas.precision import PRECISIONS
 

@@ -39,7 +39,7 @@ def parser() -> argparse.ArgumentParser:
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
 
-    flags = command("flags", "print the include and link flags, building what is missing")
+    flags = command("flags", "print the include and link flags")
     flags.add_argument("--mode", type=_word, choices=MODES, default="device", help="the interface (default: device)")
     flags.add_argument(
         "--abi", type=_word, choices=list(manglings()["abi"]), default="gfortran", help="how functions return results"
@@ -59,7 +59,7 @@ def parser() -> argparse.ArgumentParser:
     run.add_argument("--cuda", action="store_true", help="stand in for NVIDIA's cudart, cuBLAS and cuSOLVER instead")
     run.add_argument("program", nargs=argparse.REMAINDER, metavar="-- PROGRAM ...")
 
-    install = command("install", "write libraries, headers, build-system files and a cuda tree to a folder")
+    install = command("install", "link libraries, headers, build-system files and a cuda tree into a folder")
     install.add_argument("--prefix", type=Path, required=True, metavar="DIR")
 
     command("doctor", "list the devices, run a self-check, and name the remedy for what is missing")

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from clublas.build import cuda, libraries, tree
+from clublas.build import cuda, layout
 from clublas.commands.executable import CudaUse, cuda_use, linking_text
 from clublas.errors import SetupError
 
@@ -31,7 +31,7 @@ def _linked_in(file: Path, use: CudaUse) -> list[str]:
     if use.defined:
         parts |= {part for part in cuda.PARTS if use.defined & cuda.offered(part, cuda.HEADER_VERSION)}
     needs = linking_text(file)
-    if libraries.CORE.encode() in needs:
+    if layout.LOADER.encode() in needs:
         return []
     return [f"lib{part}" for part in sorted(parts) if f"lib{part}.so".encode() not in needs]
 
@@ -45,10 +45,10 @@ def warnings(name: str, program: Path, environment: dict[str, str]) -> Iterator[
             "relink it with the shared libraries (nvcc -cudart shared), or with `clublas flags --mode cuda`"
         )
     uses, offered = [own], set()
-    sonames = {tree.soname(part, version): (part, version) for part in cuda.PARTS for version in cuda.VERSIONS}
+    sonames = {cuda.soname(part, version): (part, version) for part in cuda.PARTS for version in cuda.VERSIONS}
     for needed, file in _loaded(program, environment).items():
         stem = needed.removeprefix("lib").partition(".so")[0]
-        if file and file.with_name(tree.REDIRECT).exists():
+        if file and file.with_name(layout.REDIRECT).exists():
             offered |= cuda.offered(*sonames.get(file.name, (stem, cuda.HEADER_VERSION)))
         elif stem in cuda.PARTS and not needed.endswith(".so"):
             raise SetupError(

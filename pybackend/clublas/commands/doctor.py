@@ -1,6 +1,5 @@
 """`clublas doctor`: every check runs that can, so that one visit names all that is missing."""
 
-import os
 import shlex
 import shutil
 import subprocess
@@ -12,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clublas import settings
+from clublas import settings, unit
 from clublas.build import libraries, toolchain
 from clublas.build.variants import Variant
 from clublas.errors import Failure, SetupError
@@ -75,18 +74,9 @@ def _list_devices() -> bool:
     return selection.has_fp64(devices[chosen])
 
 
-def _build() -> Path:
-    core = settings.home() / "lib" / libraries.CORE
-    before = os.path.exists(core) and core.stat().st_mtime_ns
+def _libraries() -> str:
     libraries.flags(Variant())
-    if before and before != core.stat().st_mtime_ns:
-        _line(
-            "note",
-            "libraries",
-            "they came from an older release, or another Python. The core is now rebuilt, as by `clublas flags`, so "
-            "programs that are already linked get this release's speed; `clublas flags --mode MODE` renews each mode",
-        )
-    return settings.home()
+    return f"build {unit.build_id()} in {unit.folder()}; programs link from {settings.home()}"
 
 
 def _self_check(real: str) -> str:
@@ -136,12 +126,8 @@ def _note_optional_parts() -> None:
 
 def main(arguments: Namespace) -> int:
     print(f"clublas {version('clublas')}, Python {toolchain.VERSION}")
-    tools = [
-        _check("C compiler", lambda: shlex.join(toolchain.compiler())),
-        _check("Python.h", toolchain.python_headers),
-        _check("libpython", toolchain.libpython),
-    ]
-    is_built = all(tools) and _check("libraries", _build)
+    has_compiler = _check("C compiler", lambda: shlex.join(toolchain.compiler()))
+    is_built = _check("libraries", _libraries) and has_compiler
     if is_built:
         _note_optional_parts()
     try:

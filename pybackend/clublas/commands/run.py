@@ -5,14 +5,13 @@ import os
 import shutil
 import signal
 import sys
+import tempfile
 from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
 
-import platformdirs
-
 from clublas import settings
-from clublas.build import libraries, tree
+from clublas.build import layout, libraries
 from clublas.build.variants import Variant
 from clublas.commands import cuda_linkage
 from clublas.commands.executable import Linkage, linkage, linking_text
@@ -20,25 +19,22 @@ from clublas.device.process import is_private_folder
 from clublas.errors import SetupError
 
 BLAS = Variant("blas")
-UNFIT_TO_PRELOAD = set(" :$")
 
 
-def _preloadable(library: Path) -> Path:
-    """LD_PRELOAD cannot hold a space, so such a path gets a symbolic link in a folder that is the user's alone."""
-    if not set(str(library)) & UNFIT_TO_PRELOAD:
-        return library
-    name = f"{hashlib.sha256(os.fsencode(library)).hexdigest()[:12]}-{library.name}"
-    for parent in (platformdirs.user_cache_path(), os.environ.get("TMPDIR") or "/tmp", "/tmp"):
-        link = Path(parent, f"clublas-preload-{os.getuid()}", name).absolute()
-        if not set(str(link)) & UNFIT_TO_PRELOAD and is_private_folder(link.parent):
-            with suppress(OSError):  # an earlier run or another rank made it
-                link.symlink_to(library)
-            if link.exists() and link.samefile(library):
-                return link
-    raise SetupError(
-        f"the folder '{library.parent}' has a space in its path, which LD_PRELOAD cannot carry, and no folder "
-        "can hold a link to it; set CLUBLAS_HOME to one without"
-    )
+def _preloadable(lib: Path) -> Path:
+    """LD_PRELOAD cannot hold a space, so such a folder gets a symbolic link in one that is the user's alone."""
+    if " " not in str(lib):
+        return lib
+    name = hashlib.sha256(os.fsencode(lib)).hexdigest()[:12]
+    link = Path(tempfile.gettempdir(), f"clublas-preload-{os.getuid()}", name)
+    if set(str(link)) & set(" :$") or not is_private_folder(link.parent):
+        raise SetupError(
+            f"the folder '{lib}' has a space in its path, which LD_PRELOAD cannot carry, and {link.parent} "
+            "cannot hold a link to it; set CLUBLAS_HOME to one without"
+        )
+    with suppress(FileExistsError):  # an earlier run or another rank made it
+        link.symlink_to(lib)
+    return link
 
 
 def _home() -> Path:
@@ -56,7 +52,7 @@ def _preloading() -> str:
     home = _home()
     libraries.build(home, BLAS)
     theirs = os.environ.get("LD_PRELOAD", "")
-    preloads = [str(_preloadable(home / "lib" / BLAS.soname)), theirs]  # ahead of a preloaded BLAS
+    preloads = [str(_preloadable(home / "lib") / BLAS.soname), theirs]  # ahead of a preloaded BLAS
     if "san.so" in theirs:  # sanitizers insist on being first
         preloads.reverse()
     return ":".join(filter(None, preloads))
@@ -93,10 +89,10 @@ def _for_blas(name: str, path: str | None) -> dict[str, str]:
 
 def _for_cuda(name: str, path: str | None) -> dict[str, str]:
     home, environment = _home(), _inherited()
-    tree.build(home)
-    ours = tree.library_folder(home)
-    if tree.REDIRECT not in environment.get("LD_AUDIT", ""):  # else this run is inside another
-        _prepend(environment, "LD_AUDIT", str(ours / tree.REDIRECT))
+    libraries.build(home, tree=True)
+    ours = layout.tree_libraries(home)
+    if layout.REDIRECT not in environment.get("LD_AUDIT", ""):  # else this run is inside another
+        _prepend(environment, "LD_AUDIT", str(ours / layout.REDIRECT))
     if path:
         if b"__asan_init" in linking_text(Path(path)):  # docs/linking.md says why
             _prepend(environment, "ASAN_OPTIONS", "intercept_tls_get_addr=0")
@@ -117,6 +113,7 @@ def main(arguments: Namespace) -> int:
     try:
         os.execvpe(name, command, environment)
     except OSError as error:
-        hint = f"; for the one in this folder, write ./{name}" if not path and Path(name).is_file() else ""
-        _say(f"cannot run {name}: {error.strerror}{hint * (os.sep not in name)}")
+        is_here = not path and os.sep not in name and Path(name).is_file()
+        hint = f"; for the one in this folder, write ./{name}" if is_here else ""
+        _say(f"cannot run {name}: {error.strerror}{hint}")
         return 127 if isinstance(error, FileNotFoundError) else 126  # as a shell would

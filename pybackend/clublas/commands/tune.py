@@ -3,7 +3,7 @@
 import time
 from argparse import Namespace
 
-from clublas.calls.start import load
+from clublas.api.start import load
 from clublas.errors import SetupError
 from clublas.precision import PRECISIONS
 

@@ -93,6 +93,6 @@ def test_macros_choose_the_convention(cuda_home, macros, expected):
 
 def test_device_mode_shadows_nothing_of_nvidias(cuda_home):
     lib = Path(flags()[1].removeprefix("-L"))
-    exported = succeed("nm", "-D", "--defined-only", lib / "libclublas_device.so", lib / "libclublas_core.so.1").stdout
+    exported = succeed("nm", "-D", "--defined-only", lib / "libclublas_device.so", lib / "libclublas_core.so").stdout
     assert " cublasAlloc" in exported and " cuda" not in exported and "_v2" not in exported
     assert [*lib.glob("libcu*")] == []

@@ -1,10 +1,12 @@
-"""The first Python that a linked program runs. Libraries from earlier releases call `start`, so it stays as it is."""
+"""Where the bridge enters the package."""
 
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from clublas import resources, settings, unit
 from clublas.device import process
+from clublas.errors import SetupError
 
 
 def load(is_guest: bool = False) -> Callable[[bytes], bytes]:
@@ -18,9 +20,8 @@ def load(is_guest: bool = False) -> Callable[[bytes], bytes]:
     return serve
 
 
-def start(home: str) -> Callable[[bytes], bytes]:
-    serve = load(is_guest=not sys._getframe(1).f_globals.get("own_python"))  # every release's boot script has it
-    from clublas import settings
-
+def start(build_id: str, home: str, is_guest: bool) -> Callable[[bytes], bytes]:
+    if build_id != unit.build_id():
+        raise SetupError(f"the libraries are from another build than {resources.PACKAGE}; run its `clublas flags`")
     settings.built_home = Path(home)
-    return serve
+    return load(is_guest)

@@ -1,1 +1,0 @@
-"""Holds `start`, the name by which released libraries enter Python."""
