@@ -11,6 +11,7 @@ from pathlib import Path
 from clublas import resources
 from clublas.errors import SetupError
 
+CORE = "libclublas_core.so"
 ID_FILE = "build-id"  # a wheel has one in the package, and one beside the C
 
 
@@ -40,6 +41,11 @@ def build_id() -> str:
         path for path in resources.folder("fortran_iface").rglob("*") if path.suffix in (".c", ".h", ".fypp", ".py")
     )
     return digest([*sources, *generators()])
+
+
+def require_same_build(cores_id: str) -> None:
+    if cores_id != build_id():
+        raise SetupError(f"the libraries are from another build than {resources.PACKAGE}; run its `clublas flags`")
 
 
 def built_from(root: Path) -> str | None:

@@ -4,9 +4,8 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from clublas import resources, settings, unit
+from clublas import settings, unit
 from clublas.device import process
-from clublas.errors import SetupError
 
 
 def load(is_guest: bool = False) -> Callable[[bytes], bytes]:
@@ -21,7 +20,6 @@ def load(is_guest: bool = False) -> Callable[[bytes], bytes]:
 
 
 def start(build_id: str, home: str, is_guest: bool) -> Callable[[bytes], bytes]:
-    if build_id != unit.build_id():
-        raise SetupError(f"the libraries are from another build than {resources.PACKAGE}; run its `clublas flags`")
+    unit.require_same_build(build_id)
     settings.built_home = Path(home)
     return load(is_guest)

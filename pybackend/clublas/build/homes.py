@@ -47,7 +47,7 @@ def _package_folders() -> list[Path]:
 
 def _is_ordinary(executable: Path, folders: list[Path]) -> bool:
     """Whether the core would find these from its own real path."""
-    top = (unit.folder() / "lib" / layout.CORE).resolve().parents[3]
+    top = (unit.folder() / "lib" / unit.CORE).resolve().parents[3]
     is_beside = executable.parent.resolve() / executable.name == top / "bin" / f"python{VERSION}"
     return is_beside and {folder.resolve() for folder in folders} == {top / f"lib/python{VERSION}/site-packages"}
 

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from clublas.build.variants import Variant
 
-CORE = "libclublas_core.so"
 BRIDGE = "libclublas_python.so"
 LOADER = "libclublas_loader.so"  # fortran_iface/connect.c says why
 REDIRECT = "libclublas_redirect.so"

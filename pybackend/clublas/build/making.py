@@ -16,8 +16,8 @@ def _core(shop: Workshop, lib: Path) -> None:
     """Neither it nor the bridge links libpython: the core opens that, or finds it in the process."""
 
     def link(objects: list[Path]) -> None:
-        linker.link(lib / layout.CORE, objects, versions=CORE_VERSIONS)
-        linker.link(lib / layout.LOADER, ["-Wl,--no-as-needed", lib / layout.CORE, "-Wl,--as-needed,-rpath,$ORIGIN"])
+        linker.link(lib / unit.CORE, objects, versions=CORE_VERSIONS)
+        linker.link(lib / layout.LOADER, ["-Wl,--no-as-needed", lib / unit.CORE, "-Wl,--as-needed,-rpath,$ORIGIN"])
 
     shop.with_objects([sources.bridge()], partial(linker.link, lib / layout.BRIDGE))
     shop.with_objects(sources.core(), link)

@@ -117,7 +117,7 @@ def _core_functions() -> list[str]:
 def connection(in_tree: bool = False) -> Source:
     """What every library of entry points finds the core with."""
     names = ", ".join(f'"{name}"' for name in _core_functions())
-    facts = _defines(CORE=layout.CORE, BUILD_ID=unit.build_id(), UP=TO_CORE_FROM_TREE if in_tree else "")
+    facts = _defines(CORE=unit.CORE, BUILD_ID=unit.build_id(), UP=TO_CORE_FROM_TREE if in_tree else "")
     source = _plain(IFACE / "connect.c", "-O2", "-fvisibility=hidden", f"-DCORE_FUNCTIONS={names}", *facts)
     return replace(source, name="connect_tree" if in_tree else "connect")
 
