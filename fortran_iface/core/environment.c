@@ -34,8 +34,8 @@ static size_t read_file(const char *folder, const char *name, char *text, size_t
 void find_environment(struct environment *environment) {
   char *paths = environment->paths;
   const size_t room = sizeof environment->paths;
-  if ((environment->size = read_file(given, RECORD, paths, room))) return;
-  if ((environment->size = read_file(real, RECORD, paths, room))) return;
+  if ((environment->size = read_file(given, RECORD_FILE, paths, room))) return;
+  if ((environment->size = read_file(real, RECORD_FILE, paths, room))) return;
   const char *home = dirname(strdupa(real)), *top = dirname(dirname(strdupa(home)));
   environment->size = snprintf(paths, room, "%s/bin/python%s%c%s%c%s/lib/python%s/site-packages", top, PYTHON_VERSION,
                                0, home, 0, top, PYTHON_VERSION);
@@ -67,6 +67,6 @@ void *open_libpython(const char *executable) {
 
 void *open_bridge(void) {
   char path[2 * PATH_MAX];
-  snprintf(path, sizeof path, "%s/" BRIDGE, real);
+  snprintf(path, sizeof path, "%s/" BRIDGE_FILE, real);
   return dlopen(path, RTLD_NOW | RTLD_LOCAL);
 }

@@ -81,8 +81,8 @@ def core() -> list[Source]:
         PYTHON_VERSION=toolchain.VERSION,
         LIBPYTHON=f"libpython{toolchain.CONFIG['LDVERSION']}.so.1.0",
         MULTIARCH=toolchain.CONFIG.get("MULTIARCH") or "",
-        BRIDGE=layout.BRIDGE,
-        RECORD=layout.RECORD,
+        BRIDGE_FILE=layout.BRIDGE,
+        RECORD_FILE=layout.RECORD,
     )
     files = [_plain(path, "-O2", "-fvisibility=hidden", *facts) for path in sorted((IFACE / "core").glob("*.c"))]
     identity = "const char clublas_core_build[] = BUILD_ID;\n"
