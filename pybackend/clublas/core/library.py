@@ -9,10 +9,9 @@ from functools import cache
 
 import pyopencl as cl
 
-from clublas import settings
+from clublas import unit
 from clublas.errors import SetupError
 
-SONAME = "libclublas_core.so.1"
 compiler_is_gone = False  # the process is exiting, and a driver's exit handlers may have run
 
 
@@ -27,9 +26,10 @@ def opencl_function(name: str) -> int:
 def _library() -> ctypes.CDLL:
     """A program has loaded it already. Our own tools have not."""
     try:
-        library = ctypes.CDLL(SONAME, os.RTLD_NOLOAD)
+        library = ctypes.CDLL(unit.CORE, os.RTLD_NOLOAD)
     except OSError:
-        library = ctypes.CDLL(str(settings.home() / "lib" / SONAME))
+        library = ctypes.CDLL(str(unit.folder() / "lib" / unit.CORE))
+    unit.require_same_build(ctypes.string_at(library["clublas_core_build"]).decode())
     finder = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p)(lambda name: opencl_function(name.decode()))
     library.clublas_service_use_opencl(finder)
     atexit.register(library.clublas_service_prepare_to_exit)  # a program's own Python ends before C's exit handlers
