@@ -45,11 +45,11 @@ class Driver:
 
     def __init__(self, context: cl.Context, device: cl.Device, scratch: Path | None = None) -> None:
         self._context, self._device, self._options = context, device, _options(device)
-        self._pocl = pocl.Packer(self._from_source, self._binary, scratch) if is_pocl_cpu(device) else None
-        self.identity = identity(device)
+        self._specialiser = pocl.Specialiser(self._from_source, scratch) if scratch else None
+        self._is_pocl_cpu, self.identity = is_pocl_cpu(device), identity(device)
 
     def load(self, recipe: Recipe, binary: bytes) -> cl.Kernel:
-        if self._pocl:
+        if self._is_pocl_cpu:
             pocl.unpack(binary, recipe.template, recipe.variables["threads"])
         return cl.Kernel(self._built(cl.Program(self._context, [self._device], [binary])), recipe.template)
 
@@ -76,17 +76,15 @@ class Driver:
         return key(self.identity, recipe) == given
 
     def _compile(self, recipe: Recipe) -> bytes:
-        if self._pocl:
-            binary = self._pocl.pack(recipe.source(), recipe.template, recipe.variables["threads"])
+        if self._specialiser and recipe.variables["threads"] > 1:
+            program = self._specialiser.build(recipe.source(), recipe.template, recipe.variables["threads"])
         else:
-            binary = self._binary(self._from_source(recipe.source()))
+            program = self._from_source(recipe.source())
+        binary = program.binaries[program.devices.index(self._device)]
         return ptx.for_sm_90a(binary) if recipe.variables.get("wgmma") else binary
 
     def _from_source(self, source: str) -> cl.Program:
         return self._built(cl.Program(self._context, source))
-
-    def _binary(self, program: cl.Program) -> bytes:
-        return program.binaries[program.devices.index(self._device)]
 
     def _built(self, program: cl.Program) -> cl.Program:
         with warnings.catch_warnings(action="ignore"):
