@@ -20,7 +20,8 @@ def hindered(tmp_path_factory):
     folder = tmp_path_factory.mktemp("hindered")
     (folder / "pocl.icd").write_text(next(Path("/etc/OpenCL/vendors").glob("*pocl*.icd")).read_text())
     shim = build(HERE / "no_linker.c", folder, "-D_GNU_SOURCE", "-shared", "-fPIC")
-    return {"LD_PRELOAD": shim, "OCL_ICD_VENDORS": f"{folder}/", "OCL_ICD_FILENAMES": None, "CLUBLAS_DEVICE": None}
+    drivers = {"OCL_ICD_VENDORS": f"{folder}/", "OCL_ICD_FILENAMES": None, "CLUBLAS_DEVICE": None}
+    return drivers | {"LD_PRELOAD": shim, "XDG_CACHE_HOME": folder}
 
 
 @each_obstacle

@@ -5,18 +5,19 @@ from pathlib import Path
 
 import pytest
 
+from support.caches import empty_caches
 from support.programs import flags, messages, run
 
 
 @pytest.mark.parametrize("case", ["late_handler", "only_in_handler"])
 def test_a_first_build_in_an_exit_handler(program, tmp_path, case):
-    done = run(program("leaving.c"), case, env={"POCL_CACHE_DIR": tmp_path})
+    done = run(program("leaving.c"), case, env=empty_caches(tmp_path))
     assert (done.returncode, done.stdout, messages(done)) == (3, "dot 56\n", [])
 
 
 @pytest.mark.parametrize(("case", "name"), [("early_handler", "ddot"), ("early_handler_with_a_larger_grid", "dgbmv")])
 def test_a_first_build_after_the_compiler_has_shut_down(program, tmp_path, case, name):
-    done = run(program("leaving.c"), case, env={"POCL_CACHE_DIR": tmp_path})
+    done = run(program("leaving.c"), case, env=empty_caches(tmp_path))
     if done.returncode == 3:  # this driver's compiler outlives the handlers
         assert (done.stdout, messages(done)) == ("dot 56\n", [])
     else:
@@ -27,7 +28,7 @@ def test_a_first_build_after_the_compiler_has_shut_down(program, tmp_path, case,
 
 @pytest.mark.parametrize("microseconds", [0, 150_000, *(pytest.param(n, marks=pytest.mark.long) for n in (2e4, 5e5))])
 def test_another_thread_exits_during_a_build(program, faulty, tmp_path, microseconds):
-    done = run(program("leaving.c"), "stopped", int(microseconds), env=faulty | {"POCL_CACHE_DIR": tmp_path})
+    done = run(program("leaving.c"), "stopped", int(microseconds), env=faulty | empty_caches(tmp_path))
     assert (done.returncode, messages(done)) == (3, [])
 
 

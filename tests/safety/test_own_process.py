@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from support.caches import empty_caches
 from support.programs import messages, run, succeed
 
 TRAPS = "-ffpe-trap=invalid,zero,overflow"
@@ -24,7 +25,7 @@ def test_sixteen_threads_race_and_keep_their_own_errors(program):
 
 def test_small_stacks_can_start_and_compile(program, tmp_path):
     script = 'ulimit -s 128 && exec "$0" on_small_stacks'
-    assert not messages(succeed("sh", "-c", script, program("state.c"), env={"POCL_CACHE_DIR": tmp_path}))
+    assert not messages(succeed("sh", "-c", script, program("state.c"), env=empty_caches(tmp_path)))
 
 
 def test_pinning_the_caller_does_not_pin_the_driver(program):
@@ -34,7 +35,7 @@ def test_pinning_the_caller_does_not_pin_the_driver(program):
 
 
 def test_state_is_the_same_after_a_cold_start(program, tmp_path):
-    done = succeed(program("state.c"), "described", env={"POCL_CACHE_DIR": tmp_path, "LANG": "C.UTF-8", "LC_ALL": None})
+    done = succeed(program("state.c"), "described", env=empty_caches(tmp_path) | {"LANG": "C.UTF-8", "LC_ALL": None})
     before, after = done.stdout.split("----\n")
     assert "locale C\n" in before
     assert after == before
@@ -87,7 +88,7 @@ def test_closed_streams(program):
 
 
 def test_compiling_while_sigchld_is_ignored(program, tmp_path):
-    assert not messages(succeed(program("state.c"), "without_waiting_for_children", env={"POCL_CACHE_DIR": tmp_path}))
+    assert not messages(succeed(program("state.c"), "without_waiting_for_children", env=empty_caches(tmp_path)))
 
 
 def test_a_fork_works_before_the_first_call_and_is_refused_after(program):

@@ -90,7 +90,7 @@ class Pool:
                     self._hear(ready)
                 elif asked := _accept(listener):
                     self.take(*asked)
-            if self._running or self._needed:
+            if self._needed or len(self._idle) < len(self._workers):
                 last_work = time.monotonic()
         for key in list(self._askers):
             self._answer(key, Outcome())

@@ -21,19 +21,19 @@ class Recipe(NamedTuple):
     variables: dict[str, Any]
 
     def source(self) -> str:
-        path = _paths()[self.template]
+        path = templates()[self.template]
         return render("kernels", f"{path.parent.name}/{path.name}", precision=self.precision, **self.variables)
 
     def fingerprint(self) -> str:
         """Differs wherever the source would, and renders nothing. A variable's `repr` must give its whole value."""
         kinds = {type(value) for value in (self.precision, *self.variables.values())}
         modules = sorted({kind.__module__ for kind in kinds} - {"builtins"})  # a template may read their properties
-        files = _paths()[self.template], *(Path(sys.modules[name].__file__ or "") for name in modules)
+        files = templates()[self.template], *(Path(sys.modules[name].__file__ or "") for name in modules)
         return repr((self.template, self.precision, sorted(self.variables.items()), [*map(digest, files)]))
 
 
 @cache
-def _paths() -> dict[str, Path]:
+def templates() -> dict[str, Path]:
     return {path.stem: path for path in folder("kernels").glob("*/*.fypp")}
 
 
