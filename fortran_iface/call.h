@@ -19,14 +19,17 @@ enum reply_flags {
   OUTPUT_TOUCHED = 2, /* the call failed after it may have written to a host array */
   MEMORY_SHORT = 4,  /* the argument at fault is valid but too small */
   REENTERED = 8,     /* the call came from inside our own start-up, or too late in the program's exit */
+  NOT_COMPILED = 16, /* the answer to ONLY_IF_COMPILED; nothing was done */
 };
 
-/* The core sets these. */
+/* The core sets the first four. */
 enum request_options {
   MUST_FINISH = 1,   /* return only when the device is done */
   PLAN_WANTED = 2,   /* no stored plan matches */
   EXITING = 4,       /* the process has begun to exit */
   COMPILER_GONE = 8, /* and a driver's exit handlers may have run */
+  ONLY_IF_COMPILED = 16,
+  IN_BACKGROUND = 32,
 };
 
 /* In protocol 1 the words are the arguments by value, in the table's order; two words for a scalar or an array.
@@ -65,6 +68,9 @@ struct call {
 
 /* Runs the call and returns its status. It prints nothing and never ends the process. */
 EXPORT int clublas_core_call(struct call *call);
+
+/* Runs the call on a thread of its own, which then calls `then`. One at a time; the profile leaves it out. */
+EXPORT void clublas_core_call_in_background(struct call *call, void (*then)(const struct call *));
 
 /* One line on stderr about a failed call. */
 EXPORT void clublas_core_report(const struct call *call);

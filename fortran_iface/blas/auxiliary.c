@@ -1,5 +1,5 @@
 /* The standard interface's small routines: error handlers, lsame and the complex 1-norm. */
-#include "route.h"
+#include "auxiliary.h"
 
 #include <dlfcn.h>
 #include <stdarg.h>
@@ -62,5 +62,6 @@ void report_illegal(const struct routing *routing) {
 clublas_int info_of_failure(const struct routing *routing) {
   enum { NO_ARGUMENTS_FAULT = -1000 }; /* seen only with CLUBLAS_ON_ERROR=continue */
   const struct reply *reply = &routing->call->reply;
-  return reply->status == INVALID_VALUE ? -reply->argument - (routing->route->interface == LAPACKE) : NO_ARGUMENTS_FAULT;
+  if (reply->status != INVALID_VALUE) return NO_ARGUMENTS_FAULT;
+  return -reply->argument - (routing->route->interface == LAPACKE);
 }

@@ -1,6 +1,9 @@
 /* Predicts whether a level 3 or LAPACK call is faster on the device. The host is timed as it works; the device
    starts from a guess that its own calls then correct. docs/blas-mode.md gives the rules. */
-#include "route.h"
+#include "cost.h"
+
+#include "host.h"
+#include "prepare.h"
 
 #include <fenv.h>
 #include <glob.h>
@@ -13,22 +16,23 @@ struct model {
   double column; /* seconds for each column of a factorisation, which must follow the one before */
 };
 
-static const double LOSS_ALLOWED = 0.08; /* of the time run so far, should the program end right after start-up */
-static const double MARGIN = 1.15;       /* near a tie, the host keeps the call */
-static const double PROBE_FROM = 2e9;    /* flops from which a first call is worth timing the host for */
-static const double NOISY_BELOW = 0.05;  /* seconds under which one timing of the host is not trusted */
-static const double RETIME_AFTER = 50;   /* host calls' worth of device time, after which the host gets one again */
-static const double LAPACK_COMPILATIONS = 3; /* a factorisation's kernels take so many times as long as a product's */
-static const double LAPACK_PACE = 1.3;       /* the host's seconds per flop in a factorisation, over those in DGEMM, at least */
-static const double PLANNING = 1e-5;         /* seconds per column, at the first LAPACK call of each size */
-enum { REMEMBERED_SIZES = 251 };
+static const double MARGIN = 1.15;        /* near a tie, the host keeps the call */
+static const double WORTH_STARTING = 0.4; /* of a start-up: the missed gains for which one begins in the background */
+static const double FIRST_VISIT = 0.02;   /* seconds to plan, load kernels and allocate for a new size of product */
+static const double LOSS_ALLOWED = 0.08;  /* of the time run so far, should the program end right after such a visit */
+static const double PROBE_FROM = 2e9;     /* flops from which a first call is worth timing the host for */
+static const double NOISY_BELOW = 0.05;   /* seconds under which one timing of the host is not trusted */
+static const double RETIME_AFTER = 50;    /* host calls' worth of device time, after which the host gets one again */
+static const double LAPACK_KERNELS = 2.5; /* a factorisation has so many times a product's */
+static const double LAPACK_PACE = 1.3;    /* the host's time for a flop of a factorisation, over DGEMM's, at least */
+static const double PACE_GAINED = 0.85;   /* what a doubling of the flops may do to the host's time for each */
+enum { NEAR_CLASSES = 3 };                /* a timing says something of calls of up to twice its order */
 
-static uint64_t planned[REMEMBERED_SIZES]; /* hashes of LAPACK calls that have been on the device */
 static struct model device;
 static double loaded_at;
-static double forgone; /* what the device would have saved since it last cost a start-up or a compilation */
-static double saved;   /* what it has saved, less those costs */
-static int started;
+static double forgone; /* what the device would have saved since the last first visit */
+static double saved;   /* what it has saved, less all that it has cost */
+static int has_answered;
 
 __attribute__((constructor)) static void note_time(void) {
   fenv_t environment;
@@ -49,11 +53,11 @@ static void guess_device(void) {
   cpu_set_t cpus;
   const int cores = sched_getaffinity(0, sizeof cpus, &cpus) ? 1 : CPU_COUNT(&cpus);
   if (exists("/dev/{nvidiactl,kfd}"))
-    device = (struct model){0.65, 0.55, 3e-4, 2e13, 2e10, 3e-6};
+    device = (struct model){0.65, 2, 3e-4, 2e13, 2e10, 3e-6};
   else if (exists("/dev/{dxg,mali0,dri/renderD*}")) /* as likely as not an integrated one */
-    device = (struct model){0.9, 0.6, 3e-4, 1e11, 1e10, 2e-5};
+    device = (struct model){0.9, 2, 3e-4, 1e11, 1e10, 2e-5};
   else
-    device = (struct model){1, 1.5, 3e-4, 8e9 * (cores < 4 ? cores : 4), 1e11, 1e-5};
+    device = (struct model){0.6, 2, 3e-4, 8e9 * (cores < 4 ? cores : 4), 1e11, 1e-5};
 }
 
 static int size_class(const struct routing *routing) { return 63 - __builtin_clzll(routing->call->flops); }
@@ -64,8 +68,9 @@ static struct history *history(const struct routing *routing) { return &routing-
 static double device_lag(const struct routing *routing) {
   const struct history *sizes = routing->route->sizes;
   for (int class = size_class(routing), distance = 0; distance < SIZE_CLASSES; distance++) {
-    if (class + distance < SIZE_CLASSES && sizes[class + distance].device_lag) return sizes[class + distance].device_lag;
-    if (class >= distance && sizes[class - distance].device_lag) return sizes[class - distance].device_lag;
+    const int above = class + distance, below = class - distance;
+    if (above < SIZE_CLASSES && sizes[above].device_lag) return sizes[above].device_lag;
+    if (below >= 0 && sizes[below].device_lag) return sizes[below].device_lag;
   }
   return 1;
 }
@@ -77,24 +82,18 @@ static double modelled_seconds(const struct routing *routing) {
   return latency + routing->call->flops / device.flops_per_second + routing->bytes / device.bytes_per_second;
 }
 
-static double device_seconds(const struct routing *routing) { return MARGIN * modelled_seconds(routing) * device_lag(routing); }
-
-static double compilation_seconds(const struct routing *routing) {
-  return device.compilation * (is_lapack(routing->route) ? LAPACK_COMPILATIONS : 1);
+static double device_seconds(const struct routing *routing) {
+  return MARGIN * modelled_seconds(routing) * device_lag(routing);
 }
 
-static uint64_t size_hash(const struct routing *routing) {
-  return (routing->call->flops * 31 + routing->bytes) * 31 + (uintptr_t)routing->route;
-}
+static double kernel_count(const struct routing *routing) { return is_lapack(routing->route) ? LAPACK_KERNELS : 1; }
 
-static double planning_seconds(const struct routing *routing) {
-  return planned[size_hash(routing) % REMEMBERED_SIZES] == size_hash(routing) ? 0 : PLANNING * routing->order;
-}
+static int is_started(void) { return has_answered || has_prepared(); }
 
-/* What this call would pay once, for all that follow. */
+/* What this call would pay once, for all that follow, if its kernels are compiled. */
 static double entry_seconds(const struct routing *routing) {
-  const double kernels = routing->route->has_kernels ? 0 : compilation_seconds(routing);
-  return (started ? 0 : device.start_up) + kernels + planning_seconds(routing);
+  const double visit = history(routing)->has_visited ? 0 : FIRST_VISIT * kernel_count(routing);
+  return (is_started() ? 0 : device.start_up) + visit;
 }
 
 /* Seconds per flop of the host's DGEMM. Growing trials, at most a hundredth of the call at hand, end as soon as
@@ -102,9 +101,9 @@ static double entry_seconds(const struct routing *routing) {
 static double probe_host(double flops, double pace_to_beat) {
   static double pace = INFINITY, probed_for;
   if (pace < pace_to_beat || flops < 4 * probed_for) return pace;
-  void (*dgemm)(const char *, const char *, const clublas_int *, const clublas_int *, const clublas_int *, const double *,
-                const double *, const clublas_int *, const double *, const clublas_int *, const double *, double *,
-                const clublas_int *, size_t, size_t) = hosts_dgemm();
+  void (*dgemm)(const char *, const char *, const clublas_int *, const clublas_int *, const clublas_int *,
+                const double *, const double *, const clublas_int *, const double *, const clublas_int *,
+                const double *, double *, const clublas_int *, size_t, size_t) = hosts_dgemm();
   const clublas_int largest = fmin(1536, cbrt(flops / 250));
   const int divisors[] = {4, 4, 2, 1}; /* the first trial also wakes the host's threads */
   for (int trial = 0; trial < 4; trial++) {
@@ -124,25 +123,55 @@ static double probe_host(double flops, double pace_to_beat) {
   return pace;
 }
 
-int device_is_faster(struct routing *routing) {
-  const struct history *past = history(routing);
-  const double flops = routing->call->flops, on_device = device_seconds(routing);
-  const double may_lose = fmax(0, fmin(forgone, saved + LOSS_ALLOWED * (clublas_core_seconds() - loaded_at)));
-  const double to_beat = on_device + fmax(0, entry_seconds(routing) - may_lose);
-  if (past->host_calls) {
-    routing->host_seconds = past->host_pace * flops;
-    const int is_unsure = past->host_calls < 2 && routing->host_seconds < NOISY_BELOW;
-    if (is_unsure || past->away_from_host > RETIME_AFTER * routing->host_seconds) return 0;
-  } else if (flops >= PROBE_FROM) {
-    const int is_single = routing->route->precision == 's' || routing->route->precision == 'c';
-    const double as_double = flops * (is_lapack(routing->route) ? LAPACK_PACE : 1) / (is_single ? 2 : 1);
-    routing->host_seconds = as_double * probe_host(as_double, to_beat / as_double);
+/* Of a call whose own size has not been timed: from this routine's calls of a size nearby, else from trial DGEMMs. */
+static double guess_host_seconds(const struct routing *routing, double to_beat) {
+  const struct route *route = routing->route;
+  const double flops = routing->call->flops;
+  if (flops < PROBE_FROM) return 0;
+  for (int class = size_class(routing), distance = 1; distance <= NEAR_CLASSES; distance++) {
+    const int above = class + distance, below = class - distance;
+    if (above < SIZE_CLASSES && route->sizes[above].host_calls) return flops * route->sizes[above].host_pace;
+    if (route->sizes[below].host_calls) return flops * route->sizes[below].host_pace * pow(PACE_GAINED, distance);
   }
-  return routing->host_seconds > to_beat;
+  const int is_single = route->precision == 's' || route->precision == 'c';
+  const double as_double = flops * (is_lapack(route) ? LAPACK_PACE : 1) / (is_single ? 2 : 1);
+  return as_double * probe_host(as_double, to_beat / as_double);
+}
+
+static double gain(const struct routing *routing) { return routing->host_seconds - device_seconds(routing); }
+
+/* Twice over, since the compiler's time is a rough guess, and it can as well work while the host does. */
+int repays_compiling(const struct routing *routing) {
+  return gain(routing) > entry_seconds(routing) + 2 * device.compilation * kernel_count(routing);
+}
+
+/* The least gain for which this call goes to the device, once that is open, or else has it opened. */
+static double gain_needed(const struct routing *routing) {
+  if (!is_started()) return fmax(0, WORTH_STARTING * device.start_up - forgone);
+  const double may_lose = fmin(forgone, saved + LOSS_ALLOWED * (clublas_core_seconds() - loaded_at));
+  return fmax(0, entry_seconds(routing) - fmax(0, may_lose));
+}
+
+enum way fastest_way(struct routing *routing) {
+  const struct history *past = history(routing);
+  const double on_device = device_seconds(routing), needed = gain_needed(routing);
+  if (past->host_calls) {
+    routing->host_seconds = past->host_pace * routing->call->flops;
+    const int is_unsure = past->host_calls < 2 && routing->host_seconds < NOISY_BELOW;
+    if (is_unsure || past->away_from_host > RETIME_AFTER * routing->host_seconds) return HOST;
+  } else {
+    routing->host_seconds = guess_host_seconds(routing, on_device + needed);
+  }
+  if (gain(routing) <= needed) return HOST;
+  if (past->has_visited || repays_compiling(routing)) return DEVICE;
+  if (is_preparing()) return HOST;
+  return is_started() || (gain(routing) > entry_seconds(routing) && was_compiled(routing)) ? DEVICE : HOST_MEANWHILE;
 }
 
 /* Noise only ever adds time, so a faster sample is believed at once. */
-static void blend(float *average, double sample) { *average = !*average || sample < *average ? sample : 0.8 * *average + 0.2 * sample; }
+static void blend(float *average, double sample) {
+  *average = !*average || sample < *average ? sample : 0.8 * *average + 0.2 * sample;
+}
 
 void learn_from_host(const struct routing *routing, double seconds) {
   struct history *past = history(routing);
@@ -152,18 +181,19 @@ void learn_from_host(const struct routing *routing, double seconds) {
   forgone += fmax(0, seconds - device_seconds(routing));
 }
 
-/* A size's first visit may compile kernels and allocate, so it counts against the device only when the host would
-   have been faster even with a generous allowance for that. */
+/* A size's first visit counts against the device only when the host would have been faster even with a generous
+   allowance for what is paid once. */
 void learn_from_device(const struct routing *routing, double seconds) {
   struct history *past = history(routing);
-  const double modelled = modelled_seconds(routing), allowance = 3 * (entry_seconds(routing) + device.compilation);
+  const double modelled = modelled_seconds(routing), allowance = 3 * entry_seconds(routing) + device.start_up;
   if (past->has_visited || seconds < modelled)
-    blend(&past->device_lag, seconds / (modelled + planning_seconds(routing)));
+    blend(&past->device_lag, seconds / modelled);
   else if (seconds - allowance > routing->host_seconds)
     blend(&past->device_lag, (seconds - allowance) / modelled);
-  if (entry_seconds(routing)) forgone = 0;
+  if (!past->has_visited) forgone = 0;
   saved += routing->host_seconds - seconds;
   past->away_from_host += seconds;
-  if (routing->order) planned[size_hash(routing) % REMEMBERED_SIZES] = size_hash(routing);
-  started = routing->route->has_kernels = past->has_visited = 1;
+  has_answered = past->has_visited = 1;
 }
+
+void learn_of_missing_kernels(const struct routing *routing) { has_answered = 1, history(routing)->has_visited = 0; }

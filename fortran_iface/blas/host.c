@@ -1,5 +1,5 @@
 /* Finds the host BLAS or LAPACK, and checks that it has this variant's integers and result convention. */
-#include "route.h"
+#include "host.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -28,7 +28,8 @@ static size_t integer_bytes(void *library) {
 /* zdotc's arguments read as n = 0 with or without a hidden result pointer, which gives itself away by being written. */
 static const char *abi(void *library) {
   void (*zdotc)(void *, void *, void *, void *, void *, void *) = theirs(library, "zdotc_");
-  float (*sdot)(const int64_t *, const float *, const int64_t *, const float *, const int64_t *) = theirs(library, "sdot_");
+  float (*sdot)(const int64_t *, const float *, const int64_t *, const float *, const int64_t *) =
+      theirs(library, "sdot_");
   if (!zdotc || !sdot) return VARIANT_ABI;
   double first[2] = {0, 1}, zero[2] = {0, 0};
   const int64_t one = 1;
@@ -47,9 +48,11 @@ static void stop_unless_it_agrees(void *library, const struct route *route) {
   const size_t width = integer_bytes(library);
   if (width != sizeof(clublas_int))
     clublas_core_say("the program's BLAS takes %zu-byte integers, but this library takes %zu; "
-                     "link with `clublas flags --mode blas --integer-bytes %zu`", width, sizeof(clublas_int), width);
+                     "link with `clublas flags --mode blas --integer-bytes %zu`",
+                     width, sizeof(clublas_int), width);
   else if (!results_agree(library, route->result))
-    clublas_core_say("%s: the program's BLAS returns results the %s way; link with `clublas flags --mode blas --abi %s`",
+    clublas_core_say("%s: the program's BLAS returns results the %s way; "
+                     "link with `clublas flags --mode blas --abi %s`",
                      route->symbol, abi(library), abi(library));
   else
     return;
@@ -90,7 +93,7 @@ static int library_count(void) {
   return count;
 }
 
-/* `from` and `to` are the places in the loader's list of this library and what it needs, if we were the ones to open it. */
+/* `from` and `to` are the places in the loader's list of this library and what it needs, if we opened it. */
 static struct system_library {
   const char *names[2]; /* for 4-byte and 8-byte integers */
   pthread_once_t once;
@@ -143,7 +146,8 @@ static void *from_system(const struct route *route) {
   struct system_library *system = opening = &systems[is_lapack(route) ? route->interface : FORTRAN];
   pthread_once(&system->once, open_system_library);
   void *library = system->handle;
-  const int agrees = library && (is_lapack(route) ? !strcmp(abi(library), VARIANT_ABI) : results_agree(library, route->result));
+  if (!library) return NULL;
+  const int agrees = is_lapack(route) ? !strcmp(abi(library), VARIANT_ABI) : results_agree(library, route->result);
   return agrees ? theirs(library, route->symbol) : NULL;
 }
 
@@ -155,6 +159,8 @@ void *host_of(struct route *route) {
   return function;
 }
 
+void *hosts_dgemm(void) { return host_of(&(struct route){"dgemm_"}); }
+
 static int is_ahead(const char *const *symbols, const char *library) {
   for (; *symbols; symbols++) {
     Dl_info owner;
@@ -162,7 +168,8 @@ static int is_ahead(const char *const *symbols, const char *library) {
     const ElfW(Sym) *entry;
     if (first && dladdr1(first, &owner, (void **)&entry, RTLD_DL_SYMENT) && entry && entry->st_shndx != SHN_UNDEF) {
       clublas_core_say("%s comes from %s, linked statically or ahead of clublas, so its calls are not routed; "
-                       "put `clublas flags --mode blas` before the %s when linking", *symbols, owner.dli_fname, library);
+                       "put `clublas flags --mode blas` before the %s when linking",
+                       *symbols, owner.dli_fname, library);
       return 1;
     }
   }
@@ -172,11 +179,12 @@ static int is_ahead(const char *const *symbols, const char *library) {
 /* A library that stands before us in the link takes every call, and nobody would know. As the system's BLAS, we
    stand after every program's LAPACK, and that is no mistake of the program's. */
 __attribute__((constructor)) static void check_link_order(void) {
+  const char *const products[] = {"dgemm_", "sgemm_", "zgemm_", "cgemm_", NULL};
+  const char *const factorisations[] = {"dgetrf_", "sgetrf_", "zgetrf_", "cgetrf_", "dpotrf_", "spotrf_", "zpotrf_",
+                                        "cpotrf_", "dgeqrf_", "sgeqrf_", "zgeqrf_", "cgeqrf_", NULL};
   Dl_info self;
-  if (!is_ahead((const char *const[]){"dgemm_", "sgemm_", "zgemm_", "cgemm_", NULL}, "BLAS") && dladdr(systems, &self) &&
-      !strstr(self.dli_fname, "/libblas"))
-    is_ahead((const char *const[]){"dgetrf_", "sgetrf_", "zgetrf_", "cgetrf_", "dpotrf_", "spotrf_", "zpotrf_", "cpotrf_",
-                                   "dgeqrf_", "sgeqrf_", "zgeqrf_", "cgeqrf_", NULL}, "LAPACK");
+  if (!is_ahead(products, "BLAS") && dladdr(systems, &self) && !strstr(self.dli_fname, "/libblas"))
+    is_ahead(factorisations, "LAPACK");
   dlerror();
 }
 

@@ -1,19 +1,25 @@
 /* Sends a call to the device or to the host BLAS or LAPACK, as CLUBLAS_OFFLOAD and the cost model say. */
 #include "route.h"
 
+#include "auxiliary.h"
+#include "cost.h"
+#include "host.h"
+#include "prepare.h"
+
 #include <errno.h>
 #include <fenv.h>
 #include <pthread.h>
 #include <stdlib.h>
 
-enum offload { AUTO, ALWAYS, NEVER };
+enum offload { AUTO, ALWAYS, NEVER, LARGE };
 static enum offload offload;
 static struct reply unreadable;
 static int device_is_missing;
 static __thread int in_hosts_cblas, in_hosts_lapack;
 
 static void read_offload(void) {
-  offload = clublas_core_choice("CLUBLAS_OFFLOAD", (const char *[]){"auto", "always", "never", NULL}, &unreadable);
+  const char *const choices[] = {"auto", "always", "never", "large", NULL};
+  offload = clublas_core_choice("CLUBLAS_OFFLOAD", choices, &unreadable);
   clublas_core_choice("CLUBLAS_PROFILE", (const char *[]){"0", "1", NULL}, &unreadable);
   clublas_core_choice("CLUBLAS_ON_ERROR", (const char *[]){"stop", "continue", NULL}, &unreadable);
 }
@@ -29,10 +35,12 @@ static const char *package(const struct route *route) {
 static void say_that_host_is_missing(const struct route *route) {
   static int said[2];
   if (is_lapack(route) && first_time(&said[1]))
-    clublas_core_say("no host %s found, so its LU, Cholesky and QR run on the device at every size; for fast small calls "
-                     "install %s, or link a static one before clublas", library(route), package(route));
+    clublas_core_say("no host %s found, so its LU, Cholesky and QR run on the device at every size; "
+                     "for fast small calls install %s, or link a static one before clublas",
+                     library(route), package(route));
   if (!is_lapack(route) && !hosts_dgemm() && first_time(&said[0]))
-    clublas_core_say("no host BLAS found, so everything runs on the device; for fast small calls install libopenblas0");
+    clublas_core_say("no host BLAS found, so everything runs on the device; "
+                     "for fast small calls install libopenblas0");
 }
 
 static void look_up(struct route *route) {
@@ -43,25 +51,28 @@ static void look_up(struct route *route) {
     if (unreadable.status)
       clublas_core_say("%s", unreadable.message);
     else
-      clublas_core_say("%s: CLUBLAS_OFFLOAD is never, but no host %s has this routine; install one (%s)", route->symbol,
-                       library(route), package(route));
+      clublas_core_say("%s: CLUBLAS_OFFLOAD is never, but no host %s has this routine; install one (%s)",
+                       route->symbol, library(route), package(route));
     exit(1);
   }
-  if (offload == AUTO && !route->host) say_that_host_is_missing(route);
+  if (offload != ALWAYS && !route->host) say_that_host_is_missing(route);
   if (route->host && offload != ALWAYS && !clublas_core_is_profiling())
-    __atomic_store_n(&route->host_below, offload == AUTO && route->sizes ? FEWEST_FLOPS_WORTH_A_LOOK : UINT64_MAX,
-                     __ATOMIC_RELEASE);
+    __atomic_store_n(&route->host_below, offload != NEVER && route->sizes ? LARGE_FLOPS : UINT64_MAX, __ATOMIC_RELEASE);
   __atomic_store_n(&route->looked_up, 1, __ATOMIC_RELEASE);
 }
 
 /* A negative size shows as a count with its top bit set; the host BLAS may as well report it. */
+static int is_large(const struct routing *routing) {
+  return routing->route->sizes && (int64_t)routing->call->flops >= LARGE_FLOPS;
+}
+
 static int is_worth_weighing(const struct routing *routing) {
   const struct route *route = routing->route;
   return offload == AUTO && !device_is_missing && !route->is_refused && routing->multiplies &&
-         (!route->too_large || routing->bytes < route->too_large) && (int64_t)routing->call->flops >= FEWEST_FLOPS_WORTH_A_LOOK;
+         (!route->too_large || routing->bytes < route->too_large) && is_large(routing);
 }
 
-/* Whether the host takes over a call that the device refused. A factorisation cannot stream through, as level 3 can. */
+/* Whether the host takes over a call that the device refused. Unlike level 3, a factorisation cannot stream through. */
 static int host_takes_over(struct routing *routing) {
   static int said;
   const struct reply *reply = &routing->call->reply;
@@ -82,20 +93,39 @@ static int host_takes_over(struct routing *routing) {
   return 1;
 }
 
+/* These three return whether the call is left to the host. */
+static int on_device(struct routing *routing) { return clublas_core_call(routing->call) && host_takes_over(routing); }
+
+static int where_faster(struct routing *routing) {
+  struct call *call = routing->call;
+  const enum way way = fastest_way(routing);
+  if (way != HOST && routing->route->is_unprepared) return routing->route->is_unprepared = 0, on_device(routing);
+  if (way == HOST_MEANWHILE) prepare(routing);
+  if (way != DEVICE) return 1;
+  const double start = clublas_core_seconds();
+  call->request.options = ONLY_IF_COMPILED;
+  if (!clublas_core_call(call)) return learn_from_device(routing, clublas_core_seconds() - start), 0;
+  if (!(call->reply.flags & NOT_COMPILED)) return host_takes_over(routing);
+  learn_of_missing_kernels(routing);
+  call->request.options = 0, call->reply = (struct reply){0};
+  if (repays_compiling(routing)) return on_device(routing);
+  prepare(routing);
+  return 1;
+}
+
 static int choose_and_run(struct routing *routing) {
   struct route *route = routing->route;
   if (!__atomic_load_n(&route->looked_up, __ATOMIC_ACQUIRE)) look_up(route);
-  routing->is_nested = route->host && (is_lapack(route) ? in_hosts_lapack : in_hosts_cblas && route->interface == FORTRAN);
+  const int is_inside = is_lapack(route) ? in_hosts_lapack : in_hosts_cblas && route->interface == FORTRAN;
+  routing->is_nested = route->host && is_inside;
   routing->is_doubtful = route->host && (routing->is_query || route->is_foreign);
   if (routing->is_nested || routing->is_doubtful) return 1;
-  if (route->host && offload != ALWAYS && !(is_worth_weighing(routing) && device_is_faster(routing))) return 1;
-  const double start = clublas_core_seconds();
-  if (clublas_core_call(routing->call)) return host_takes_over(routing);
-  if (is_worth_weighing(routing)) learn_from_device(routing, clublas_core_seconds() - start);
-  return 0;
+  if (!route->host || offload == ALWAYS || (offload == LARGE && is_large(routing))) return on_device(routing);
+  return !is_worth_weighing(routing) || where_faster(routing);
 }
 
-/* The BLAS calls of a host LAPACK are routed like any others. An XERBLA may never return, so a doubtful call leaves no mark. */
+/* The BLAS calls of a host LAPACK are routed like any others. An XERBLA may never return, so a doubtful call leaves
+   no mark. */
 static int is_outermost_lapack(const struct routing *routing) {
   return is_lapack(routing->route) && !routing->is_nested && !routing->is_doubtful;
 }

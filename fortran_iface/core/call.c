@@ -80,12 +80,13 @@ static void serve_with_room(struct call *call) {
 }
 
 static void run(struct call *call) {
-  const int profile = settings()->profile;
+  const int asked = call->request.options & (ONLY_IF_COMPILED | IN_BACKGROUND);
+  const int profile = settings()->profile && !(asked & IN_BACKGROUND);
   int cancellation;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
   void *gil = python_release_gil(); /* whoever holds the lock may need it */
   inside = 1;
-  call->request.options = begin_call() ? EXITING | MUST_FINISH : profile ? MUST_FINISH : 0;
+  call->request.options = asked | (begin_call() ? EXITING | MUST_FINISH : profile ? MUST_FINISH : 0);
   const double start = profile ? clublas_core_seconds() : 0;
   serve_with_room(call);
   const int on_device = call->reply.flags & DRIVER_LOADED;
@@ -109,8 +110,9 @@ static void finish_queued_work(void) {
 
 static void first_call(void) { exit_after(finish_queued_work); }
 
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+
 int clublas_core_call(struct call *call) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
   const int error = errno;
   arithmetic callers;
   use_default_arithmetic(&callers);
@@ -130,6 +132,26 @@ int clublas_core_call(struct call *call) {
   restore_arithmetic(&callers);
   errno = error;
   return call->reply.status;
+}
+
+static void (*after_background)(const struct call *);
+
+static void *call_in_background(void *call) {
+  clublas_core_call(call);
+  after_background(call);
+  return NULL;
+}
+
+/* A Python that is the program's own could end under our thread, unless it has imported our exit handler first. */
+void clublas_core_call_in_background(struct call *call, void (*then)(const struct call *)) {
+  if (python_is_alive() && !python_is_started()) {
+    struct call import = {.request = {.options = IN_BACKGROUND, .routine = "import"}};
+    clublas_core_call(&import);
+  }
+  pthread_once(&once, first_call);
+  watch_exit();
+  call->request.options = IN_BACKGROUND, after_background = then;
+  if (start_thread(NULL, call_in_background, call)) call_in_background(call);
 }
 
 void clublas_core_fail(const struct call *call) {

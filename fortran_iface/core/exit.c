@@ -98,4 +98,6 @@ void end_compiling(void) {
   __cxa_atexit(at_process_end, NULL, &__dso_handle); /* this one stays, should an exit meet the gap in a later renewal */
 }
 
+int exit_has_begun(void) { return is_exiting; }
+
 int compiler_is_gone(void) { return is_gone; }

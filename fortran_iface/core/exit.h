@@ -14,6 +14,7 @@ void watch_exit(void);
 void begin_compiling(void);
 void end_compiling(void);
 int compiler_is_gone(void);
+int exit_has_begun(void);
 
 void prepare_to_exit(void);
 int was_forked(void);

@@ -1,14 +1,18 @@
 /* Runs the cost model on a pretend machine with a pretend clock.
-   simulation HAS_GPU HOST_RATE DEVICE_RATE START_UP N CALLS [STEP] prints the time over the host's alone, and the device's
-   calls. With STEP they are DGETRFs, each of an order that much above the last. */
-#include "route.h"
+   simulation HAS_GPU HOST_RATE DEVICE_RATE START_UP COMPILING N CALLS IS_LU prints the time over the host's alone, the
+   device's calls, whether it was started, and the first and the last call's time over the host's. A COMPILING of 0 says
+   that the kernels are cached. */
+#include "cost.h"
+#include "host.h"
+#include "prepare.h"
 
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-static const double COLUMN = 2.5e-6, PLANNING = 1e-5; /* seconds for each column of a factorisation */
-static double clock_now, has_gpu, host_rate;
+static const double COLUMN = 2.5e-6, FIRST_VISIT = 0.015; /* seconds */
+static double clock_now, has_gpu, host_rate, start_up, compiling;
+static double open_at = INFINITY, compiled_at = INFINITY;
 
 double clublas_core_seconds(void) { return clock_now; }
 
@@ -24,30 +28,58 @@ static int host_calls;
 
 static void dgemm(const char *ta, const char *tb, const int *n) { clock_now += on_host(*n, 0, !host_calls++); }
 
-void *host_of(struct route *route) { return dgemm; }
+void *hosts_dgemm(void) { return dgemm; }
+
+void prepare(const struct routing *routing) {
+  open_at = fmin(open_at, clock_now + start_up);
+  compiled_at = fmin(compiled_at, fmax(open_at, clock_now) + compiling);
+}
+
+int is_preparing(void) { return compiled_at < INFINITY && clock_now < compiled_at; }
+int has_prepared(void) { return clock_now >= compiled_at; }
+int was_compiled(const struct routing *routing) { return !compiling; }
+
+/* As route.c does. Returns whether the device ran the call. */
+static int route_call(struct routing *routing, double device_seconds) {
+  const enum way way = fastest_way(routing);
+  if (way == HOST) return 0;
+  prepare(routing);
+  if (way == HOST_MEANWHILE) return 0;
+  const double start = clock_now;
+  clock_now = fmax(clock_now, open_at);
+  if (!compiling || clock_now >= compiled_at) {
+    clock_now += device_seconds;
+    learn_from_device(routing, clock_now - start);
+    return 1;
+  }
+  learn_of_missing_kernels(routing);
+  if (!repays_compiling(routing)) return 0;
+  clock_now = compiled_at + device_seconds;
+  return 1;
+}
 
 int main(int count, char **words) {
-  has_gpu = atof(words[1]), host_rate = atof(words[2]);
-  const double device_rate = atof(words[3]), start_up = atof(words[4]);
-  const int calls = atoi(words[6]), is_lu = count > 7, step = is_lu ? atoi(words[7]) : 0;
+  has_gpu = atof(words[1]), host_rate = atof(words[2]), start_up = atof(words[4]), compiling = atof(words[5]);
+  const double device_rate = atof(words[3]);
+  const int n = atoi(words[6]), calls = atoi(words[7]), is_lu = atoi(words[8]);
   static struct history sizes[SIZE_CLASSES];
   struct route route = {.interface = is_lu ? LAPACK : FORTRAN, .precision = 'd', .sizes = sizes};
   int on_device = 0;
-  double alone = 0;
-  for (int i = 0, n = atoi(words[5]); i < calls; i++, n += step) {
+  double alone = 0, first = 0, last = 0;
+  for (int i = 0; i < calls; i++) {
     struct call call = {.flops = UINT64_C(2) * n * n * n / (is_lu ? 3 : 1)};
     struct routing routing = {&route, &call, UINT64_C(32) * n * n / (1 + is_lu), .order = is_lu * n};
-    alone += on_host(n, is_lu, !i);
-    const int is_faster = device_is_faster(&routing);
-    const double start = clock_now;
-    if (is_faster) {
-      clock_now += routing.order * (COLUMN + (step || !on_device) * PLANNING);
-      clock_now += 2e-4 + call.flops / device_rate + routing.bytes / 1e10 + (on_device++ ? 0 : start_up);
-      learn_from_device(&routing, clock_now - start);
+    const double start = clock_now, work = 2e-4 + routing.order * COLUMN + call.flops / device_rate;
+    if (route_call(&routing, work + routing.bytes / 2e10 + (on_device ? 0 : FIRST_VISIT))) {
+      on_device++;
     } else {
-      clock_now += on_host(n, is_lu, !host_calls++);
-      learn_from_host(&routing, clock_now - start);
+      const double seconds = on_host(n, is_lu, !host_calls++);
+      clock_now += seconds;
+      learn_from_host(&routing, seconds);
     }
+    alone += on_host(n, is_lu, !i);
+    last = (clock_now - start) / on_host(n, is_lu, !i);
+    if (!i) first = last;
   }
-  printf("%g %d\n", clock_now / alone, on_device);
+  printf("%g %d %d %g %g\n", clock_now / alone, on_device, open_at < INFINITY, first, last);
 }

@@ -1,6 +1,7 @@
 """`auto`'s decisions on simulated machines, so that no real time is measured."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
@@ -8,12 +9,23 @@ from support.programs import ROOT, build, flags, succeed
 
 # Whether there is a GPU, the host's and the device's flops per second, and the seconds that start-up takes.
 MACHINES = {
-    "fast GPU": (1, 5e11, 5e13, 1.2),
-    "fast GPU beside a fast host": (1, 3e12, 5e13, 1.2),
-    "CPU device beside OpenBLAS": (0, 7e10, 6e10, 2.5),
-    "CPU device beside the reference BLAS": (0, 2e9, 6e10, 2.5),
+    "fast GPU": (1, 6e11, 5e13, 0.7),
+    "fast GPU beside a fast host": (1, 3e12, 5e13, 0.7),
+    "CPU device beside OpenBLAS": (0, 7e10, 6e10, 0.5),
+    "CPU device beside the reference BLAS": (0, 2e9, 6e10, 0.5),
 }
+FAST_GPU = MACHINES["fast GPU"]
 ORDERS = (200, 256, 400, 512, 800, 1024, 1500, 2048, 3000, 4096, 6000, 8192)
+
+
+class Run(NamedTuple):
+    """Times are over the host's alone."""
+
+    time: float
+    on_device: int
+    has_started: int
+    first_call: float
+    last_call: float
 
 
 @pytest.fixture(scope="module")
@@ -23,43 +35,48 @@ def simulate(tmp_path_factory):
     includes = flags("--mode", "blas")[0], f"-I{folder}", f"-I{sources}", f"-I{sources / 'blas'}"
     options = "-D_GNU_SOURCE", *includes, sources / "blas/cost.c", "-lm"
     program = build(Path(__file__).with_name("simulation.c"), folder, *options)
-    return lambda *words: tuple(map(float, succeed(program, *words).stdout.split()))
+
+    def run(machine, n, calls, is_lu=False, compiling=0):
+        return Run(*map(float, succeed(program, *machine, compiling, n, calls, int(is_lu)).stdout.split()))
+
+    return run
 
 
+@pytest.mark.parametrize("is_lu", [False, True])
 @pytest.mark.parametrize("machine", MACHINES)
-def test_no_size_is_a_tenth_slower_however_soon_the_program_ends(simulate, machine):
-    runs = [(n, calls) for n in ORDERS for calls in (1, 2, 3, 5, 10, 30, 100, 300, 1000, 10000)]
-    assert [run for run in runs if simulate(*MACHINES[machine], *run)[0] > 1.1] == []
+def test_no_size_is_a_tenth_slower_however_soon_the_program_ends(simulate, machine, is_lu):
+    runs = [(n, calls, is_lu, compiling) for n in ORDERS for calls in (1, 2, 5, 30, 300, 10000) for compiling in (0, 2)]
+    assert [run for run in runs if simulate(MACHINES[machine], *run).time > 1.1] == []
 
 
-def test_a_large_product_goes_to_a_fast_gpu_at_once(simulate):
-    assert simulate(*MACHINES["fast GPU"], 8192, 5)[1] == 5
+def test_a_program_that_would_gain_little_never_starts_the_device(simulate):
+    assert not simulate(FAST_GPU, 2048, 5).has_started
+    assert not simulate(FAST_GPU, 4096, 1, is_lu=True).has_started
+    assert not simulate(MACHINES["CPU device beside OpenBLAS"], 4096, 100).has_started
 
 
-def test_many_smaller_products_earn_the_start_up(simulate):
-    assert simulate(*MACHINES["fast GPU"], 2048, 10)[1] == 0
-    assert simulate(*MACHINES["fast GPU"], 2048, 10000)[0] < 0.55
+def test_a_call_that_repays_the_start_up_goes_at_once_if_its_kernels_are_cached(simulate):
+    assert simulate(FAST_GPU, 8192, 5).on_device == 5
+    assert simulate(FAST_GPU, 16384, 2, is_lu=True).on_device == 2
 
 
-def test_a_cpu_device_takes_over_only_from_a_slow_blas(simulate):
-    assert simulate(*MACHINES["CPU device beside OpenBLAS"], 4096, 100)[1] == 0
-    assert simulate(*MACHINES["CPU device beside the reference BLAS"], 2048, 3)[1] == 3
+def test_the_host_does_the_first_solve_while_the_kernels_compile(simulate):
+    run = simulate(FAST_GPU, 16384, 2, is_lu=True, compiling=4)
+    assert run.on_device == 1 and run.first_call < 1.03 and run.last_call < 1 / 15
+
+
+def test_a_call_waits_for_the_compiler_where_the_host_is_far_slower_and_the_device_is_not_blamed(simulate):
+    assert simulate(MACHINES["CPU device beside the reference BLAS"], 2048, 3, compiling=30).on_device == 3
+
+
+def test_twenty_solves_gain_from_a_start_in_the_background(simulate):
+    assert simulate(FAST_GPU, 4096, 20, is_lu=True).time < 0.6
+    assert simulate(FAST_GPU, 4096, 20, is_lu=True, compiling=4).time < 1.03
+    assert simulate(FAST_GPU, 2048, 1000, is_lu=True).time < 0.6
 
 
 @pytest.mark.parametrize("n", [2048, 8192])
 def test_a_gpu_that_turns_out_slow_is_given_up(simulate, n):
-    slowdown, on_device = simulate(1, 5e11, 1e11, 1.2, n, 1000)
-    assert 1 <= on_device <= 2
-    assert slowdown < 1.1
-
-
-@pytest.mark.parametrize("machine", MACHINES)
-def test_no_factorisation_is_a_tenth_slower_though_each_new_size_is_planned(simulate, machine):
-    runs = [(n, calls, step) for n in ORDERS for calls in (1, 3, 30, 1000) for step in (0, 1)]
-    assert [run for run in runs if simulate(*MACHINES[machine], *run)[0] > 1.1] == []
-
-
-def test_a_large_factorisation_goes_to_a_fast_gpu_at_once_and_smaller_ones_earn_it(simulate):
-    assert simulate(1, 1e12, 5e13, 1.2, 16384, 2, 0)[1] == 2
-    assert simulate(*MACHINES["fast GPU"], 4096, 10, 0)[1] == 0
-    assert simulate(*MACHINES["fast GPU"], 4096, 3000, 0)[0] < 0.5
+    run = simulate((1, 5e11, 1e11, 0.7), n, 1000)
+    assert 1 <= run.on_device <= 2
+    assert run.time < 1.1
