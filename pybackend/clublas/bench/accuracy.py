@@ -1,6 +1,5 @@
-"""`python -m clublas.bench.accuracy FOLDER`: GEMM's error against exact arithmetic, for each way and for cuBLAS."""
+"""GEMM's error against exact arithmetic, for each way and for cuBLAS."""
 
-import argparse
 import json
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -11,10 +10,10 @@ import numpy as np
 
 from clublas.bench import engines
 from clublas.bench.exact import Array, errors
-from clublas.calls.start import load
 from clublas.precision import PRECISIONS, Precision
 from clublas.streams.handle import legacy
 
+ORDER = 4096
 LINES = 24  # of A and of B. They are repeated up to the full order, so that exact arithmetic stays quick
 DECADES = (0, 1, 2, 3, 4, 6, 8, 12, 16)
 Errors = dict[str, float]  # by contestant
@@ -85,21 +84,10 @@ def draw(record: dict[str, Any], path: Path) -> None:
     figure.savefig(path, dpi=90)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m clublas.bench.accuracy", description=__doc__)
-    parser.add_argument("folder", type=Path, help="for accuracy.json and accuracy.png; the plot needs matplotlib")
-    parser.add_argument("--size", type=int, default=4096, metavar="N", help="the matrices' order (default: 4096)")
-    arguments = parser.parse_args()
-    if arguments.size < LINES:
-        parser.error(f"--size must be at least {LINES}")
-    load()
-    record = measure(arguments.size)
+def write(folder: Path, n: int) -> None:
+    record = measure(n)
     for name, row in record["ordinary"].items():
         print(f"{name:16}", *(f"{contestant} {error:.3f}" for contestant, error in row.items()), sep="   ")
-    arguments.folder.mkdir(parents=True, exist_ok=True)
-    (arguments.folder / "accuracy.json").write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
-    draw(record, arguments.folder / "accuracy.png")
-
-
-if __name__ == "__main__":
-    main()
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "accuracy.json").write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
+    draw(record, folder / "accuracy.png")

@@ -1,6 +1,6 @@
 """What the hardware can do at best, measured: arithmetic, memory and the link to the host."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pyopencl as cl
@@ -59,3 +59,7 @@ def link() -> float:
     host, target = pinned_bytes(stream.queue, size), cl.Buffer(stream.device.context, cl.mem_flags.READ_WRITE, size)
     host[:] = 1
     return size / _best(lambda: cl.enqueue_copy(stream.queue, target, host))
+
+
+def measured(letters: Iterable[str]) -> dict[str, float]:
+    return {f"flop {letter}": arithmetic(PRECISIONS[letter]) for letter in letters} | {"byte": memory(), "link": link()}

@@ -1,47 +1,31 @@
-"""Builds program.c against clublas and against whichever peers are installed, and times it."""
+"""Builds each timed program against clublas, and against whichever peers are installed."""
 
 import ctypes.util
 import os
+import shutil
 import subprocess
 import sys
-import time
-from collections.abc import Iterator
+import threading
+from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
 
-from clublas import settings
+import pyopencl as cl
+
+from clublas.bench.harness import Command
+from clublas.bench.results import OURS, skip
 from clublas.build import libraries, toolchain
 from clublas.build.variants import Variant
 from clublas.errors import SetupError
 
-OURS, HOST, NVIDIA = "clublas", "host BLAS", "NVIDIA"
-WORST_ERROR = 1e-12
-UNDER_CLUBLAS = (sys.executable, "-m", "clublas", "run", "--")
-
-
-class Command(NamedTuple):
-    words: tuple[str, ...]
-    variables: dict[str, str]
-
-    def setting(self, **variables: str) -> "Command":
-        return Command(self.words, self.variables | variables)
-
-
-class Timing(NamedTuple):
-    order: int
-    mean: float  # seconds per call, the first included
-    direct: float  # the same for calls that went directly to the host BLAS, in turns with those
-    best: float
-    whole: float  # per call, from launch to exit, less the making and checking of data
-    to_first_result: float
-    error: float
-
-
-Timings = dict[str, list[Timing]]  # by contestant
-
-
-def skip(what: str, why: object) -> None:
-    print(f"clublas: skipping {what}: {why}", file=sys.stderr, flush=True)
+NVIDIA, NVBLAS, HOST, LEGACY, UNCAPPED = "NVIDIA", "NVBLAS", "host", "legacy names", "uncapped"
+SOURCES = Path(__file__).parent
+COMMON = SOURCES / "common/passes.c", SOURCES / "common/products.c"
+FORTRAN = "gfortran"  # whose convention NVIDIA's wrappers are built for
+MODULES = {  # by program; a module stands before its users
+    "device": ("harness", "device_arrays", "complex_qr", "factorisations", "products", "vector_loops", "device"),
+    "thunking": ("harness", "thunking"),
+}
+Flags = list[str | Path]
 
 
 def cuda_home() -> Path:
@@ -50,126 +34,126 @@ def cuda_home() -> Path:
     return Path(named if named and not Path(named, "src/clublas_types.h").exists() else "/usr/local/cuda").absolute()
 
 
-def _nvidia_linking() -> list[str]:
-    lib = cuda_home() / "lib64"
-    return [f"-L{lib}", "-Xlinker", f"-rpath={lib}", "-Wl,--disable-new-dtags,--allow-shlib-undefined", "-lcublas"]
-
-
-def cuda_flags(library: str) -> list[str] | None:
-    """For a program on handles, the runtime and cusolverDn. None if NVIDIA's are asked for, and not installed."""
-    if library == OURS:
-        return libraries.flags(Variant("cuda"))
-    include = cuda_home() / "include"
-    is_installed = (include / "cublas_v2.h").is_file() and (include / "cusolverDn.h").is_file()
-    return [f"-I{include}", *_nvidia_linking(), "-lcusolver", "-lcudart"] if is_installed else None
-
-
-class Binding(NamedTuple):
-    source: Path
-    compiling: list[str]
-    linking: list[str]
-
-
-def nvidia_binding(mode: str) -> Binding | None:
-    """The Fortran wrapper whose source NVIDIA ships, if it is installed."""
+def _nvidia_flags(mode: str) -> Flags | None:
+    """For a program on that mode's names; the legacy ones are in wrappers whose source NVIDIA ships."""
     cuda = cuda_home()
-    source = cuda / "src" / ("fortran.c" if mode == "device" else "fortran_thunking.c")
-    compiling = ["-w", "-DCUBLAS_GFORTRAN", f"-I{cuda / 'include'}"]
-    return Binding(source, compiling, _nvidia_linking()) if source.is_file() else None
+    flags: Flags = [f"-I{cuda}/include", f"-L{cuda}/lib64", "-Xlinker", f"-rpath={cuda}/lib64"]
+    flags += ["-Wl,--disable-new-dtags,--allow-shlib-undefined,--as-needed", "-lcublas"]
+    if mode == "cuda":
+        is_installed = (cuda / "include/cublas_v2.h").is_file() and (cuda / "include/cusolverDn.h").is_file()
+        return [*flags, "-lcusolver", "-lcudart"] if is_installed else None
+    wrapper = cuda / "src" / ("fortran.c" if mode == "device" else "fortran_thunking.c")
+    return [wrapper, "-w", "-DCUBLAS_GFORTRAN", *flags] if wrapper.is_file() else None
 
 
-class Programs:
-    """Builds and runs the contestants in `folder`. One that is absent or will not build is None."""
+def compile_fortran(folder: Path) -> None:
+    if not shutil.which(FORTRAN):
+        raise SetupError(f"no Fortran compiler; install {FORTRAN}, or see --fortran-objects")
+    folder.mkdir(parents=True, exist_ok=True)
+    sources = dict.fromkeys(SOURCES / f"fortran/{name}.f90" for names in MODULES.values() for name in names)
+    done = subprocess.run([FORTRAN, "-O3", "-fPIC", "-c", *sources], cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        raise SetupError(f"{FORTRAN} failed ({' '.join(done.stderr.split())[-300:]})")
 
-    def __init__(self, folder: Path, blas: Path | None, lapack: Path | None, timeout: float, rounds: int) -> None:
-        self.folder, self._timeout, self._rounds = folder, timeout, rounds
-        self.blas = blas or ctypes.util.find_library("openblas") or ctypes.util.find_library("blas")
-        self._lapack = lapack or next(Path("/usr/lib").glob("*/lapack/liblapack.so.3"), None)
-        self._built: dict[str, Command | None] = {}
 
-    def _build(self, name: str, *arguments: str | Path) -> Command | None:
-        if name not in self._built:
-            source, program = Path(__file__).with_name("program.c"), self.folder / name
-            linking = "-Wl,--no-as-needed,--disable-new-dtags,--allow-shlib-undefined"
+class Builder:
+    """Its executables last as long as `folder`."""
+
+    def __init__(self, folder: Path, device: cl.Device, peers: Collection[str], objects: Path | None = None) -> None:
+        self._folder, self._device, self._peers, self._objects = folder, device, peers, objects
+        self._lock, self._built = threading.Lock(), dict[str, dict[str, Command]]()
+
+    def lack(self, program: str) -> str | None:
+        """What this machine needs before it can build the program. Fortran is compiled here, once."""
+        if program.startswith("fortran") and not self._objects:
             try:
-                toolchain.compile_c("-O2", "-pthread", source, linking, *arguments, "-lm", "-ldl", "-o", program)
-                self._built[name] = Command((str(program),), {})
+                compile_fortran(self._folder)
             except SetupError as failure:
-                skip(name, failure)
-                self._built[name] = None
-        return self._built[name]
+                return str(failure)
+            self._objects = self._folder
+        is_unmodified = program.startswith("unmodified")
+        return "no host BLAS and LAPACK; install libopenblas0" if is_unmodified and not _host_libraries() else None
 
-    def on_host(self, with_lapack: bool = False) -> Command | None:
-        needed = [self._lapack] * with_lapack + [self.blas]
-        if not all(needed):
-            skip("programs that need them", "no host BLAS or no reference LAPACK; install libopenblas0 and liblapack3")
-            return None
-        flags = ["-DLAPACK"] * with_lapack
-        for library in needed:
-            is_path = isinstance(library, Path)
-            flags += [str(library), "-Xlinker", f"-rpath={Path(str(library)).parent}"] if is_path else [f"-l:{library}"]
-        return self._build("lapack" if with_lapack else "blas", *flags)
+    def contestants(self, program: str) -> dict[str, Command]:
+        """By library. A program's name is one of this class's methods, and that method's argument."""
+        if program not in self._built:
+            kind, _, argument = program.partition(" ")
+            self._built[program] = getattr(self, f"_{kind}")(argument)
+        return self._built[program]
 
-    def cublas_names(self, mode: str) -> dict[str, Command | None]:
-        """The program on `cublas_dgemm`, linked to clublas and to the wrapper whose source NVIDIA ships."""
-        defines = ["-DGEMM=cublas_dgemm_", *["-DDEVICE_POINTERS"] * (mode == "device")]
-        contestants = {OURS: self._build(f"clublas-{mode}", *defines, *libraries.flags(Variant(mode)))}
-        if binding := nvidia_binding(mode):
-            flags = [*defines, str(binding.source), *binding.compiling, *binding.linking]
-            contestants[f"NVIDIA {binding.source.name}"] = self._build(f"nvidia-{mode}", *flags)
-        return contestants
+    def _build(self, name: str, library: str, *arguments: str | Path) -> dict[str, Command]:
+        executable = self._folder / f"{name}-{library}"
+        try:
+            toolchain.compile_c("-O2", *arguments, "-lm", "-ldl", "-o", executable)
+        except SetupError as failure:
+            skip(f"{name} on {library}", failure)
+            return {}
+        return {library: Command((str(executable),), {}, has_caches=library != HOST)}
 
-    def _under_nvblas(self, program: Command, pins: bool) -> Command | None:
+    def _our_flags(self, mode: str) -> list[str]:
+        with self._lock:
+            return libraries.flags(Variant(mode))
+
+    def _on_both(self, name: str, mode: str, *inputs: str | Path) -> dict[str, Command]:
+        theirs = _nvidia_flags(mode) if "cublas" in self._peers else None
+        ours = self._build(name, OURS, *inputs, *self._our_flags(mode))
+        return ours | (self._build(name, NVIDIA, *inputs, *theirs) if theirs else {})
+
+    def _cuda(self, name: str) -> dict[str, Command]:
+        return self._on_both(name, "cuda", *COMMON, SOURCES / "cuda/device.c", SOURCES / f"cuda/{name}.c")
+
+    def _fortran(self, mode: str) -> dict[str, Command]:
+        """In cuda mode, handles.c puts the program for device pointers on a handle."""
+        assert self._objects
+        objects: Flags = [self._objects / f"{name}.o" for name in MODULES["device" if mode == "cuda" else mode]]
+        objects.append("-l:libgfortran.so.5")
+        if mode != "cuda":
+            return self._on_both(mode, mode, *objects)
+        legacy = self._build("handles", LEGACY, *objects, *self._our_flags("device"))
+        return self._on_both("handles", mode, SOURCES / "cuda/handles.c", *objects) | legacy
+
+    def _small_calls(self, _: str) -> dict[str, Command]:
+        """clublas's take turns with bare launches on its device, through the OpenCL that it has loaded."""
+        platform = self._device.platform
+        place = f"{cl.get_platforms().index(platform)} {platform.get_devices().index(self._device)} {cl._cl.__file__}"
+        built = self._on_both("small_calls", "device", *COMMON, SOURCES / "blas/small_calls.c")
+        return {name: one.setting(BESIDE=place) if name == OURS else one for name, one in built.items()}
+
+    def _unmodified(self, way: str) -> dict[str, Command]:
+        """One executable, linked to the host's libraries, and also run under `clublas run`."""
+        names, source = _host_libraries(), SOURCES / "blas/host_arrays.c"
+        alone = self._build(f"unmodified{way}", HOST, *COMMON, source, *(f"-l:{name}" for name in names))
+        if not alone:
+            return {}
+        self._our_flags("blas")
+        ours = Command((sys.executable, "-m", "clublas", "run", "--", *alone[HOST].words), {})
+        if way == "in turns":
+            return {OURS: ours.setting(BESIDE=names[0])}
+        if way.isdigit():
+            ours = ours.setting(CLUBLAS_OFFLOAD="always")
+            return {OURS: ours.setting(CLUBLAS_MEMORY_LIMIT=way), UNCAPPED: ours}
+        nvblas = self._under_nvblas(alone[HOST], names[-1]) if way == "gemm" else {}
+        return {OURS: ours} | (alone if "host" in self._peers else {}) | nvblas
+
+    def _under_nvblas(self, program: Command, blas: str) -> dict[str, Command]:
         library = next((cuda_home() / "lib64").glob("libnvblas.so*"), None)
-        if not library:
-            return None
-        configuration = self.folder / f"nvblas-{pins}.conf"
-        lines = "LOGFILE nvblas.log", f"CPU_BLAS_LIB {self.blas}", "GPU_LIST 0", *["AUTOPIN_MEM_ENABLED"] * pins
+        if not library or "cublas" not in self._peers:
+            return {}
+        configuration = self._folder / "nvblas.conf"
+        lines = f"LOGFILE {self._folder}/nvblas.log", f"CPU_BLAS_LIB {blas}", "GPU_LIST 0", "AUTOPIN_MEM_ENABLED"
         configuration.write_text("".join(f"NVBLAS_{line}\n" for line in lines))
         search = ":".join(filter(None, (str(library.parent), os.environ.get("LD_LIBRARY_PATH"))))
-        return program.setting(LD_PRELOAD=library.name, LD_LIBRARY_PATH=search, NVBLAS_CONFIG_FILE=str(configuration))
+        variables = {"LD_PRELOAD": library.name, "LD_LIBRARY_PATH": search, "NVBLAS_CONFIG_FILE": str(configuration)}
+        return {NVBLAS: Command(program.words, variables)}
 
-    def unmodified(self, *peers: str, with_lapack: bool = False) -> dict[str, Command | None]:
-        """One executable: under `clublas run`, and as each of `peers` (HOST, NVBLAS)."""
-        program = self.on_host(with_lapack)
-        if not program:
-            return {}
-        libraries.build(settings.home(), Variant("blas"))
-        # With pinning, NVBLAS gives wrong results under DGETRF.
-        others = {HOST: program, "NVBLAS": self._under_nvblas(program, pins=not with_lapack)}
-        return {OURS: Command(UNDER_CLUBLAS + program.words, {})} | {peer: others[peer] for peer in peers}
+    def _host_arrays(self, _: str) -> dict[str, Command]:
+        """The same program on the thunking names."""
+        return self._on_both("thunking_gemm", "thunking", *COMMON, "-DTHUNKING", SOURCES / "blas/host_arrays.c")
 
-    def run(self, contestants: dict[str, Command | None], *job: object, repeated: bool = False) -> Timings:
-        """The timings of those that always finished with a right result."""
-        timings, words, rounds = {}, [str(word) for word in job], range(self._rounds if repeated else 1)
-        for name, command in contestants.items():
-            try:
-                if command:
-                    timings[name] = [timing for _ in rounds for timing in self._time(command, words)]
-            except subprocess.TimeoutExpired:
-                skip(f"{name}, {job[0]} {job[1]}", f"not done in {self._timeout:g} s")
-            except ValueError as failure:
-                skip(f"{name}, {job[0]} {job[1]}", failure)
-        return timings
 
-    def _time(self, command: Command, job: list[str]) -> Iterator[Timing]:
-        variables, start = os.environ | command.variables, time.monotonic()
-        done = subprocess.run(
-            [*command.words, *job],
-            env=variables,
-            cwd=self.folder,
-            timeout=self._timeout,
-            capture_output=True,
-            text=True,
-        )
-        wall = time.monotonic() - start
-        if settings.switch("CLUBLAS_PROFILE"):
-            sys.stderr.write(done.stderr)
-        if done.returncode:
-            raise ValueError(f"exit status {done.returncode}: {done.stderr.strip()[-300:]}")
-        for line in done.stdout.split("timing")[1:]:
-            order, calls, seconds, direct, best, aside, first_result, error = map(float, line.split()[:8])
-            if not error <= WORST_ERROR:
-                raise ValueError(f"the result is wrong (relative error {error:g})")
-            whole = (wall - aside) / calls
-            yield Timing(int(order), seconds / calls, direct / calls, best, whole, first_result - start, error)
+def _host_libraries() -> list[str]:
+    """The sonames of LAPACK and the BLAS, which may be one library."""
+    for wanted in ["openblas"], ["lapack", "blas"]:
+        if len(found := [name for name in map(ctypes.util.find_library, wanted) if name]) == len(wanted):
+            return found
+    return []

@@ -12,7 +12,6 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from clublas import settings
-from clublas.bench import axpy_loop
 from clublas.build import libraries
 from clublas.build.signatures import Signature
 from clublas.build.variants import Variant
@@ -60,7 +59,6 @@ class Engine:
 
     name: str
     library: ctypes.CDLL
-    convention = "fortran"  # as axpy_loop.c knows it
 
     def symbol(self, routine: Routine) -> str:
         raise NotImplementedError
@@ -86,9 +84,6 @@ class Engine:
         function = self.library[self.symbol(routine)]
         function.restype = C_TYPES[routine.result_precision.letter] if routine.result_precision else ctypes.c_int
         return partial(function, *passed)
-
-    def bind_axpy_loop(self, letter: str, x: Any, y: Any) -> Bound:
-        return axpy_loop.bind(self.library[self.symbol(routines()[f"{letter}axpy"])], letter, self.convention, x, y)
 
     def value(self, routine: Routine, returned: Any) -> complex:
         return complex(returned.re, returned.im) if isinstance(returned, ctypes.Structure) else complex(returned)
@@ -169,7 +164,7 @@ def gemm_parameters(letter: str, parameters: Parameters) -> Iterator[None]:
 class Cublas(Engine):
     """The legacy C functions, which NVIDIA's Fortran wrappers pass straight on to."""
 
-    name, convention = "cuBLAS", "cublas"
+    name = "cuBLAS"
 
     def __init__(self) -> None:
         toolkit = os.environ.get("CUDA_HOME", "/usr/local/cuda")
@@ -201,8 +196,6 @@ class Cublas(Engine):
 
 
 class HostBlas(Engine):
-    convention = "blas"
-
     def __init__(self) -> None:
         self.library = _first_library("libopenblas.so.0", "libblas.so.3")
         self.name = "OpenBLAS" if hasattr(self.library, "openblas_get_config") else "host BLAS"
@@ -265,16 +258,6 @@ class Clblast(Engine):
             if routine.result:
                 cl.enqueue_copy(self._queue, answer, self._result)
             return answer
-
-        return call
-
-    def bind_axpy_loop(self, letter: str, x: Any, y: Any) -> Bound:
-        axpy = self.library[Signature(routines()[f"{letter}axpy"], "clblast").symbol]
-        loop = axpy_loop.bind(axpy, letter, "clblast", x.int_ptr, y.int_ptr, self._queue.int_ptr)
-
-        def call() -> None:
-            if loop():
-                raise Unsupported
 
         return call
 

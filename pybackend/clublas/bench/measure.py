@@ -4,13 +4,12 @@ import statistics
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from clublas.bench import axpy_loop
 from clublas.bench.engines import Bound, Engine, HostBlas, Unsupported, gemm_parameters, gemm_way
+from clublas.bench.results import Result
 from clublas.bench.suite import C, Data, Pool, Row
 from clublas.device import tuning
 from clublas.spec.table import routines
@@ -20,18 +19,6 @@ HEAVY = 0.005  # seconds; arithmetic that takes longer runs into a GPU's power l
 SLOW = 0.25  # seconds; a call that takes longer is timed once
 SPIN_DOWN = 0.15  # seconds for a host BLAS's idle threads to leave the cores to the next library
 TOLERANCE = 2000  # in units of the precision's epsilon, relative to the largest value checked
-
-
-@dataclass
-class Result:
-    name: str
-    precision: str
-    work: float
-    unit: str
-    in_suite: bool
-    seconds: dict[str, float] = field(default_factory=dict)  # by library
-    errors: dict[str, float] = field(default_factory=dict)
-    wrong: list[str] = field(default_factory=list)
 
 
 def timed(call: Bound, wait: Bound, repeats: int) -> float:
@@ -54,8 +41,6 @@ class Loaded:
 
     def bind(self, row: Row) -> Bound:
         values = [self.handles[value] if isinstance(value, Pool) else value for value in row.arguments]
-        if row.is_axpy_loop:
-            return self.engine.bind_axpy_loop(self.data.precision.letter, *values)
         return self.engine.bind(row.routine, *values)
 
     def error(self, row: Row, call: Bound) -> float:
@@ -85,7 +70,7 @@ def loaded(engines: list[Engine], data: Data) -> Iterator[list[Loaded]]:
 
 def measure(row: Row, libraries: list[Loaded]) -> Result:
     precision = libraries[0].data.precision
-    result = Result(row.name, precision.letter, row.work, row.unit, row.in_suite)
+    result = Result(row.name, precision.letter, {"work": row.work, "unit": row.unit, "in_suite": row.in_suite})
     portable = gemm_parameters(precision.letter, tuning.built_in("gpu")["gemm"][precision.letter])
     runs = []
     with portable if row.via == "portable" else gemm_way("native") if row.via == "native" else nullcontext():
@@ -108,7 +93,5 @@ def measure(row: Row, libraries: list[Loaded]) -> Result:
                     time.sleep(SPIN_DOWN)
                 samples.append(timed(call, library.wait, repeats))
                 follows_host = isinstance(library.engine, HostBlas)
-    result.seconds |= {library.engine.name: statistics.median(samples) for library, _, _, samples in runs}
-    if row.is_axpy_loop:
-        result.seconds = {name: seconds / axpy_loop.CALLS for name, seconds in result.seconds.items()}
+    result.seconds.update({library.engine.name: statistics.median(samples) for library, _, _, samples in runs})
     return result

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clublas.bench import axpy_loop
 from clublas.precision import Precision
 
 Array = NDArray[Any]
@@ -37,7 +36,6 @@ class Row:
     in_suite: bool = True  # whether it counts in the geometric mean
     via: str = "fortran"  # or native, without the modular product; portable, for other GPUs' kernel; clblast, its API
     long_round: float = 0.25  # seconds. At its power limit a GPU's clock swings, and takes over a second to average out
-    is_axpy_loop: bool = False  # then the arguments are x and y, and the work is that of one call among many
 
 
 class Data:
@@ -184,10 +182,6 @@ class Rows:
         def axpy(fetch: Fetch, _: complex) -> tuple[Any, Any]:
             return fetch(n - 256, 256), pools[C][n - 256 : n] + ALPHA * _wide(x[-256:])
 
-        def small_axpys(fetch: Fetch, _: complex) -> tuple[Any, Any]:
-            span = axpy_loop.SPAN
-            return fetch(0, span), axpy_loop.expected(_wide(x[:span]), _wide(pools[C][:span]))
-
         def dot(_: Fetch, value: complex) -> tuple[Any, Any]:
             return [value, n**0.5], [product(), n**0.5]  # on the scale of a typical sum, since this one may cancel
 
@@ -202,8 +196,6 @@ class Rows:
         yield self._row("dotu" if self.is_complex else "dot", "", (n, A, 1, B, 1), 2 * n, "byte", dot)
         yield self._row(f"{real}?nrm2", "", (n, A, 1), n, "byte", norm)
         yield self._row("i?amax", "", (n, A, 1), n, "byte", index)
-        mean = axpy_loop.MEAN_LENGTH
-        yield replace(self._row("axpy", f"n={mean}", (A, C), 3 * mean, "byte", small_axpys), is_axpy_loop=True)
 
     def transfers(self) -> Iterator[Row]:
         n, source = self.n, self.data.pools[A]

@@ -10,7 +10,7 @@ import pyopencl as cl
 
 from clublas.bench.engines import Array, gemm_parameters, gemm_way, planned
 from clublas.bench.measure import TOLERANCE, timed
-from clublas.bench.report import progress
+from clublas.bench.results import progress
 from clublas.core.faults import Fault
 from clublas.device import selection, tuning
 from clublas.device.tuning import Parameters

@@ -1,110 +1,104 @@
-"""`clublas bench`: whole algorithms and cuda mode's programs, then small calls, then the suite of single routines."""
+"""`clublas bench`: the timed programs, table by table, and then the suite of single routines."""
 
 import json
 import signal
+import tempfile
 from argparse import Namespace
-from collections.abc import Callable
-from dataclasses import asdict
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from clublas.calls.start import load
 from clublas.errors import SetupError
 from clublas.precision import PRECISIONS
 
-Record = dict[str, Any]
-Wanted = Callable[[str], bool]
+if TYPE_CHECKING:
+    import pyopencl as cl
+
+    from clublas.bench.results import Result
+
+SUITE = "routines"  # whose rows are "rows" in the record
 
 
-def _programs(n: int, letters: str, is_wanted: Wanted, with_peer: bool) -> Record:
-    """The parts that are programs of their own, linked to each library."""
-    from clublas.bench import algorithms, cuda_programs, report
-    from clublas.streams.handle import legacy
+class Choice:
+    """A word that names a part chooses that part. Any other chooses the rows whose part and name have it."""
 
-    order = min(n, algorithms.ORDER)
-    fortran = partial(algorithms.measure, n=order, with_peer=with_peer)
-    c = partial(cuda_programs.measure, n=n, with_peer=with_peer)
-    factorisations = cuda_programs.factorisations(n, legacy.stream.device.opencl.max_mem_alloc_size)
-    record: Record = {}
-    for part, title, heading, rows, measure in (
-        ("algorithms", f"Fortran programs, n = {order}", "Algorithm", algorithms.algorithms(order), fortran),
-        ("handles", f"Fortran programs on handles, n = {order}", "Algorithm", algorithms.on_handles(), fortran),
-        ("streams", "A C program on handles, streams and pinned memory", "Measure", cuda_programs.streams(n), c),
-        ("factorisations", "cusolverDn on the device", "Factorisation", factorisations, c),
-    ):
-        if chosen := [row for row in rows if row.precision in letters and is_wanted(f"{part} {row.name}")]:
-            report.progress(0, 1, part)
-            if results := measure(chosen):
-                print(f"{title}, the best of {algorithms.PASSES} passes\n")
-                print(*report.algorithm_tables(results, heading), sep="\n", flush=True)
-            record |= {"algorithms_n": order, part: list(map(asdict, results))}
-    return record
+    def __init__(self, words: list[str] | None, parts: list[str]) -> None:
+        self.words, self.parts = words or [""], list(dict.fromkeys(parts))
+
+    def has(self, part: str, name: str) -> bool:
+        return any(word == part if word in self.parts else word in f"{part} {name}".lower() for word in self.words)
 
 
-def _small_calls() -> Record:
-    from clublas.bench import changing_calls, report
-    from clublas.streams.handle import legacy
+def _parts(arguments: Namespace, device: "cl.Device", n: int, letters: str) -> Iterator[tuple[str, list["Result"]]]:
+    """Prints each part's results as they come."""
+    from clublas.bench import ceilings, contestants, harness, parts, report, runner
+    from clublas.bench.results import skip
+    from clublas.device import selection
 
-    report.progress(0, 1, "small calls")
-    seconds = changing_calls.seconds(legacy.stream.device.opencl)
-    print(*report.small_calls(seconds), "", sep="\n", flush=True)
-    return {"bare_launch": seconds[changing_calls.BARE], "small_calls": seconds}
+    tables, is_anything_chosen = parts.tables(n, device.max_mem_alloc_size), False
+    choice = Choice(arguments.only, [*(table.part for table in tables), SUITE])
+    with tempfile.TemporaryDirectory() as folder:
+        builder = contestants.Builder(Path(folder), device, arguments.peers, arguments.fortran_objects)
+        for table in tables:
+            rows = [row for row in table.rows if row.precision in letters and choice.has(table.part, row.name)]
+            method = parts.quick(table.method) if arguments.quick else table.method
+            is_anything_chosen |= bool(rows)
+            if lack := next(filter(None, (builder.lack(row.program) for row in rows)), None):
+                skip(table.part, lack)
+            elif rows and method.measures:
+                results = harness.measure(rows, builder.contestants, table.scale, method)
+                print(table.title, "", *report.times(results, method.measures), sep="\n", flush=True)
+                yield table.part, results
+    if results := list(runner.run(arguments.peers, letters, n, selection.is_cpu(device), partial(choice.has, SUITE))):
+        limits = ceilings.measured(dict.fromkeys(result.precision for result in results))
+        print(*report.rates(results, limits), sep="\n", flush=True)
+        yield "rows", results
+    elif not is_anything_chosen:
+        raise SetupError(
+            f"no row's name has {' or '.join(choice.words)}; try 'dgemm NN', 'lanczos', or a part: "
+            + ", ".join(choice.parts)
+        )
 
 
-def _suite(engines: list[Any], n: int, letters: str, is_wanted: Wanted) -> Record:
-    from clublas.bench import ceilings, report, runner
-    from clublas.streams.handle import legacy
-
-    ours, *peers = engines
-    results = list(runner.run(ours, peers, letters, n, lambda row: is_wanted(row.name)))
-    if not results:
-        return {}
-    memory, names = legacy.stream.device.memory, [peer.name for peer in peers]
-    kept, used = memory.spare, dict.fromkeys(result.precision for result in results)
-    limits = {f"flop {letter}": ceilings.arithmetic(PRECISIONS[letter]) for letter in used}
-    limits |= {"byte": ceilings.memory(), "link": ceilings.link()}
-    print(*report.table(results, names, limits), "", *report.summary(results, names), sep="\n")
-    print("Ceilings, in 10^9 per second:", ", ".join(f"{name} {rate / 1e9:.0f}" for name, rate in limits.items()))
-    print(f"Device memory kept for reuse (workspace, staging and freed buffers): {kept / 2**20:.0f} MiB", flush=True)
-    return {"ceilings": limits, "rows": list(map(asdict, results))}
+def _check(arguments: Namespace) -> None:
+    """Before anything is measured."""
+    if (arguments.plots or arguments.accuracy) and not find_spec("matplotlib"):
+        raise SetupError(f"{'--plots' if arguments.plots else '--accuracy'} needs matplotlib; pip install matplotlib")
+    if arguments.json and (arguments.json.is_dir() or not arguments.json.parent.is_dir()):
+        raise SetupError(f"--json {arguments.json} is not a file in an existing folder")
+    if arguments.fortran_objects and not (arguments.fortran_objects / "harness.o").is_file():
+        raise SetupError(f"{arguments.fortran_objects} has no objects; make them with clublas bench --compile-fortran")
 
 
 def main(arguments: Namespace) -> int:
+    _check(arguments)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # calls then take the same path as a Fortran program's
     load()
-    from clublas.bench import engines, plots, report, solves
+    from clublas.bench import accuracy, contestants, plots
+    from clublas.bench.results import OURS
     from clublas.device import selection
-    from clublas.streams.handle import legacy
 
-    try:
-        draw = arguments.plots and plots.drawer(arguments.plots)
-    except ImportError as error:
-        raise SetupError("--plots needs matplotlib; pip install matplotlib") from error
-    if arguments.json and (arguments.json.is_dir() or not arguments.json.parent.is_dir()):
-        raise SetupError(f"--json {arguments.json} is not a file in an existing folder")
-    device, words = legacy.stream.device, arguments.only or [""]
-    n = arguments.size or (2048 if selection.is_cpu(device.opencl) else 8192)
-    letters = "".join(p for p in arguments.precisions if device.has_fp64 or not PRECISIONS[p].is_double)
-    libraries = [engines.Clublas(), *engines.installed(arguments.peers)]
-    names = ", ".join(peer.name for peer in libraries[1:]) or "none"
-    print(f"{device.name}, driver {device.opencl.driver_version}, n = {n}; peers: {names}\n", flush=True)
-
-    def is_wanted(name: str) -> bool:
-        return any(word in name.lower() for word in words)
-
-    record = _programs(n, letters, is_wanted, "cublas" in arguments.peers)
-    record |= solves.section(2 * n, letters) if is_wanted("solves") and "host" in arguments.peers else {}
-    record |= _small_calls() if is_wanted("small calls") else {}
-    record |= _suite(libraries, n, letters, is_wanted)
-    if not record:
-        raise SetupError(
-            f"no row's name has {' or '.join(words)}; try 'algorithms', 'handles', 'streams', 'factorisations', "
-            "'solves', 'small calls', 'dgemm NN' or 'ztrsv'"
-        )
-    record = {"device": device.name, "n": n, "algorithms": [], "rows": []} | record
-    if arguments.json:
-        arguments.json.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
-    for letter in letters if draw else "":
-        draw(plots.measure_curves(libraries, letter, n), letter, device.name)
-    rows = [row for part in record.values() if isinstance(part, list) for row in part]
-    return int(any(report.OURS in row.get("wrong", ()) for row in rows))
+    if arguments.compile_fortran:
+        contestants.compile_fortran(arguments.compile_fortran)
+        return 0
+    if arguments.accuracy:
+        accuracy.write(arguments.accuracy, arguments.size or accuracy.ORDER)
+        return 0
+    devices = selection.all_devices()
+    device = devices[selection.choose(devices)]
+    name, n = device.name.strip(), arguments.size or (2048 if selection.is_cpu(device) else 8192)
+    letters = "".join(p for p in arguments.precisions if device.double_fp_config or not PRECISIONS[p].is_double)
+    print(f"{name}, driver {device.driver_version}, n = {n}\n", flush=True)
+    record: dict[str, Any] = {"device": name, "n": n, "algorithms": [], "rows": []}
+    is_wrong = False
+    for part, results in _parts(arguments, device, n, letters):
+        record.setdefault(part.replace(" ", "_"), []).extend(result.record() for result in results)
+        is_wrong |= any(OURS in result.wrong for result in results)
+        if arguments.json:  # at once, since a long run may be cut short
+            arguments.json.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
+    for letter in letters if arguments.plots else "":
+        plots.draw(plots.measure_curves(arguments.peers, letter, n), name, arguments.plots / f"rates-{letter}.png")
+    return int(is_wrong)

@@ -66,7 +66,7 @@ def parser() -> argparse.ArgumentParser:
 
     bench = command("bench", "measure beside whichever of cuBLAS, CLBlast and the host BLAS is installed")
     bench.add_argument(
-        "--only", type=_word, nargs="+", metavar="WORD", help="just the rows whose name has one of these"
+        "--only", type=_word, nargs="+", metavar="WORD", help="just these parts, and rows whose name has one"
     )
     peers = ("cublas", "clblast", "host")
     bench.add_argument("--peers", type=_word, nargs="*", choices=peers, default=peers, help="default: all installed")
@@ -74,10 +74,17 @@ def parser() -> argparse.ArgumentParser:
         "--size",
         type=_order,
         metavar="N",
-        help="the matrix order (default: 8192 on a GPU, else 2048); the whole algorithms' is at most 2048",
+        help="the matrix order (default: 8192 on a GPU, else 2048); the programs shrink below 8192",
     )
     bench.add_argument("--json", type=Path, metavar="FILE", help="write the results here too")
     bench.add_argument("--plots", type=Path, metavar="DIR", help="measure rate against size, and draw it here")
+    bench.add_argument("--quick", action="store_true", help="leave out whole processes and empty caches")
+    for option, meaning in (
+        ("--accuracy", "only measure GEMM's error against exact arithmetic, and draw it here"),
+        ("--compile-fortran", "only compile the Fortran programs to objects here"),
+        ("--fortran-objects", "link the Fortran programs from these objects, where there is no Fortran compiler"),
+    ):
+        bench.add_argument(option, type=Path, metavar="DIR", help=meaning)
 
     tune = command("tune", "search for this device's best GEMM parameters, and store them")
     tune.add_argument("--seconds", type=_seconds, default=300, help="the time limit (default: 300)")

@@ -2,7 +2,7 @@
 #include <cublas_v2.h>
 #include <cuda_runtime.h>
 
-#include "checked.h"
+#include "../common/checked.h"
 
 static cublasHandle_t handle;
 

@@ -1,4 +1,4 @@
-! The algorithms on device pointers. harness.f90 describes the arguments and the output.
+! The algorithms on device pointers.
 program device
   use complex_qr
   use factorisations

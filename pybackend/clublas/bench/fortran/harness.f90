@@ -1,18 +1,15 @@
 ! What the timed programs share. They know nothing of the library that they are linked to.
-!
-!     PROGRAM N PASSES NAME ...
-!
-! Each pass has its own seed, so none repeats another's scalars or shapes. It prints: "timing", the name, its seconds,
-! how many times it did its step, its relative error, and a fingerprint of the result (a length and a direction).
+! ../harness.py has the arguments and the output. Each pass has its own seed, and its own order n.
 module harness
   use iso_fortran_env, only: int64, output_unit
   implicit none
   private
-  public :: n, run_named, random_vector, random_matrix, random_symmetric, random_integer
+  public :: scale, n, near, run_named, random_vector, random_matrix, random_symmetric, random_integer
   public :: start_clock, stop_clock, compare, report, times_upper, times_lower, host_cholesky
 
-  integer, protected :: n
-  character(32) :: name
+  integer, protected :: scale, n
+  integer :: pass
+  character(64) :: name
   integer(int64) :: started
   double precision :: seconds, error
 
@@ -24,22 +21,33 @@ contains
         character(*), intent(in) :: name
       end subroutine
     end interface
-    integer :: passes, pass, argument, words, i
+    integer :: argument, words, i
 
-    call get_command_argument(1, name)
-    read (name, *) n
-    call get_command_argument(2, name)
-    read (name, *) passes
+    scale = number(1)
     call random_seed(size=words)
-    do argument = 3, command_argument_count()
+    do argument = 4, command_argument_count()
       call get_command_argument(argument, name)
-      do pass = 1, passes
+      do pass = number(2), number(3)
         call random_seed(put=[(104729 * pass + 7919 * i, i = 1, words)])
+        n = near(scale)
         error = 0
-        call run(trim(name))
+        call run(name(:index(name, ',') - 1))
       end do
     end do
   end subroutine
+
+  integer function number(argument)
+    integer, intent(in) :: argument
+    character(16) :: digits
+    call get_command_argument(argument, digits)
+    read (digits, *) number
+  end function
+
+  ! Up to about 3% less than `most`, and unlike the sizes of the four passes before.
+  integer function near(most)
+    integer, intent(in) :: most
+    near = max(2, most - 5 * random_integer(0, most / 160) - mod(pass, 5))
+  end function
 
   ! Uniform in [-1, 1).
   function random_vector(length) result(x)
@@ -98,8 +106,10 @@ contains
     integer, intent(in) :: steps
     double precision, intent(in) :: outcome(:)
     double precision :: direction
+    integer(int64) :: now, rate
     direction = dot_product(outcome, random_vector(size(outcome))) / norm2(outcome)
-    print '(2a, es26.16e3, i9, 3es26.16e3)', 'timing ', name, seconds, steps, error, norm2(outcome), direction
+    call system_clock(now, rate)
+    print '(2a, 5es26.16e3)', 'timing ', trim(name), seconds / steps, error, norm2(outcome), direction, dble(now) / rate
     flush (output_unit)
   end subroutine
 

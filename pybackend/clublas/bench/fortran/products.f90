@@ -60,7 +60,7 @@ contains
     integer(pointer_kind) :: a, c
     integer :: order, round
 
-    order = min(400, n)
+    order = near(min(400, scale))
     call random_matrix(host_a, order, order)
     call random_matrix(host_c, order, order)
     alpha = random_vector(rounds)

@@ -1,4 +1,4 @@
-! The algorithms on host arrays. harness.f90 describes the arguments and the output.
+! The algorithms on host arrays.
 program thunking
   use harness
   implicit none
@@ -12,9 +12,9 @@ contains
     character(*), intent(in) :: name
     select case (name)
     case ('subspace_iteration'); call subspace_iteration()
-    case ('gemm_small'); call repeated_gemm(n / 32, 200)
-    case ('gemm_medium'); call repeated_gemm(n / 8, 50)
-    case ('gemm_large'); call repeated_gemm(n / 2, 10)
+    case ('gemm_small'); call repeated_gemm(near(scale / 32), 200)
+    case ('gemm_medium'); call repeated_gemm(near(scale / 8), 50)
+    case ('gemm_large'); call repeated_gemm(near(scale / 2), 10)
     case default; error stop 'no such algorithm'
     end select
   end subroutine

@@ -1,0 +1,95 @@
+/* An ordinary program on the BLAS and LAPACK, or with -DTHUNKING on the thunking names.
+
+   A pass makes its row's calls. If the variable BESIDE names a library, it runs for a time instead, and its calls take
+   turns with calls that go directly to that library: two processes on one BLAS can differ by a third. */
+#include <dlfcn.h>
+
+#include "../common/passes.h"
+
+typedef const void *In;
+typedef void Gemm(In, In, In, In, In, In, In, In, In, In, In, double *, In, size_t, size_t);
+typedef void Gesv(In, In, double *, In, int *, double *, In, int *);
+#ifdef THUNKING
+#define dgemm_ cublas_dgemm_
+#endif
+Gemm dgemm_;
+Gesv dgesv_, zgesv_;
+
+enum { SHIFT = 251, BATCH_BYTES = 256 << 10, WARM_UP_ORDER = 512 };
+static const double PAIRED_SECONDS = 0.8;
+
+/* Column j of an operand starts SHIFT j elements into the pool, so that filling it is a copy. */
+static const char *pool;
+static double *a, *b, *c;
+static int *pivots, batch; /* calls to a reading of the clock, which small ones would not outlast */
+
+void finish(void) {}
+
+static void fill(double *matrices, size_t n, size_t columns, size_t copies, size_t start) {
+  for (size_t j = 0; j < copies * columns; j++)
+    memcpy((char *)matrices + bytes(j * n), pool + bytes(start + j % columns * SHIFT), bytes(n));
+}
+
+static void multiply(void *function, int n) {
+  c[0] = c[(size_t)n * n - 1] = NAN;
+  start_clock();
+  for (int i = 0; i < batch; i++) ((Gemm *)function)("N", "N", &n, &n, &n, &one, a, &n, b, &n, &zero, c, &n, 1, 1);
+}
+
+/* The last column of each system is its right-hand side. */
+static void solve(void *function, int n) {
+  const size_t matrix = (size_t)n * n << is_complex(), system = matrix + (n << is_complex());
+  int info = 0;
+  fill(a, n, n + 1, batch, 0);
+  start_clock();
+  for (int i = 0; i < batch && !info; i++)
+    ((Gesv *)function)(&n, &(int){1}, a + i * system, &n, pivots, a + i * system + matrix, &n, &info);
+  CHECK(info);
+}
+
+static void repeat(void (*step)(void *, int), void *function, const char *name) {
+  const char *library = getenv("BESIDE");
+  void *direct = library ? dlsym(dlopen(library, RTLD_LAZY), name) : NULL;
+  CHECK(library && !direct);
+  if (direct) step(direct, order < WARM_UP_ORDER ? order : WARM_UP_ORDER); /* starts the host's threads, for both */
+  for (int done = 0; direct ? is_short(PAIRED_SECONDS) : done < calls; done++) {
+    if (direct) step(direct, order), stop_beside();
+    step(function, order), stop_clock(batch);
+  }
+}
+
+static size_t prepare(void) {
+  const size_t n = order;
+  pool = random_on_host((SHIFT + 2) * n), batch = calls ? 1 : 1 + BATCH_BYTES / bytes(n * n);
+  return n;
+}
+
+static void gemm(void) {
+  const size_t n = prepare();
+  fill(a = on_host(n * n), n, n, 1, 0), fill(b = on_host(n * n), n, n, 1, n);
+  c = memset(on_host(n * n), 0xff, bytes(n * n));
+  repeat(multiply, dgemm_, "dgemm_");
+  check_product(c, 1, a, b, n, n, n);
+}
+
+/* The residual is measured against the size of its terms, which depends on the matrix's condition. */
+__attribute__((unused)) static void gesv(void) {
+  const size_t n = prepare();
+  a = on_host(batch * n * (n + 1)), pivots = on_host(n);
+  repeat(solve, is_complex() ? zgesv_ : dgesv_, is_complex() ? "zgesv_" : "dgesv_");
+  const double *x = a + (n * n << is_complex()), *side = (const double *)(pool + bytes(n * SHIFT));
+  double *got = on_host(n + 1), *wanted = memcpy(on_host(n + 1), side, bytes(n));
+  for (size_t j = 0, before = mark(); j < n; j++, release_to(before))
+    plus(got, 1, times(pool + bytes(j * SHIFT), n, 1, x + (j << is_complex())), n);
+  fingerprint(side, n);
+  got[n << is_complex()] = wanted[n << is_complex()] = sqrt(n * dot(x, 1, x, 1, n << is_complex()));
+  compare(got, wanted, n + 1);
+}
+
+#ifdef THUNKING
+const Row rows[] = {ROW(gemm), {0}};
+#else
+const Row rows[] = {ROW(gemm), ROW(gesv), {0}};
+#endif
+
+int main(int count, char **words) { run_passes(count, words, NULL); }
