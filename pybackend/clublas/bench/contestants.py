@@ -20,6 +20,7 @@ from clublas.errors import SetupError
 NVIDIA, NVBLAS, HOST, LEGACY, UNCAPPED = "NVIDIA", "NVBLAS", "host", "legacy names", "uncapped"
 SOURCES = Path(__file__).parent
 COMMON = SOURCES / "common/passes.c", SOURCES / "common/products.c"
+ON_HANDLE = *COMMON, SOURCES / "cuda/device.c"
 FORTRAN = "gfortran"  # whose convention NVIDIA's wrappers are built for
 MODULES = {  # by program; a module stands before its users
     "device": ("harness", "device_arrays", "complex_qr", "factorisations", "products", "vector_loops", "device"),
@@ -100,7 +101,12 @@ class Builder:
         return ours | (self._build(name, NVIDIA, *inputs, *theirs) if theirs else {})
 
     def _cuda(self, name: str) -> dict[str, Command]:
-        return self._on_both(name, "cuda", *COMMON, SOURCES / "cuda/device.c", SOURCES / f"cuda/{name}.c")
+        return self._on_both(name, "cuda", *ON_HANDLE, SOURCES / f"cuda/{name}.c")
+
+    def _profiled(self, name: str) -> dict[str, Command]:
+        """clublas alone, counting its calls."""
+        built = self._build(name, OURS, *ON_HANDLE, SOURCES / f"cuda/{name}.c", *self._our_flags("cuda"))
+        return {library: one.setting(CLUBLAS_PROFILE="1") for library, one in built.items()}
 
     def _fortran(self, mode: str) -> dict[str, Command]:
         """In cuda mode, handles.c puts the program for device pointers on a handle."""

@@ -8,6 +8,7 @@ pass it prints "timing", the row's key, and the fields of `Pass`.
 
 import math
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -57,6 +58,7 @@ class Method(NamedTuple):
     is_alone: bool = False  # each row has processes of its own
     takes_all_cores: bool = False  # so even its warming processes run one at a time
     beside: str = ""  # the yardstick that clublas's steps take turns with
+    watches_memory: bool = False
 
 
 class Pass(NamedTuple):
@@ -137,20 +139,34 @@ def judge(row: Row, passes: dict[str, list[Pass]]) -> Result:
     return result
 
 
+def _usage(one: Run) -> dict[str, int]:
+    """clublas counts its calls under CLUBLAS_PROFILE=1."""
+    first, last = one.passes[0], one.passes[-1]
+    usage = {"resident_bytes_first": int(first.resident_bytes), "resident_bytes_last": int(last.resident_bytes)}
+    if counts := re.search(r"^clublas: (\d+) of (\d+) calls reached Python$", one.messages, re.MULTILINE):
+        usage |= {"reached_python": int(counts[1]), "counted_calls": int(counts[2])}
+    return usage
+
+
 def _result(row: Row, commands: dict[str, Command], method: Method, timed: Runs, warming: Runs) -> Result:
-    sources = {name: [timed, warming] if method.warming and c.has_caches else [timed] for name, c in commands.items()}
-    runs = {
-        name: [s[row, name] for s in where] for name, where in sources.items() if all((row, name) in s for s in where)
-    }
-    result = judge(row, {name: [one for r in runs.get(name, ()) for one in r.passes] for name in (OURS, *commands)})
-    for library, made in runs.items():
-        warm, empty = made[0].figures(method.warming), made[-1].figures(method.warming)
+    runs: dict[str, tuple[Run, Run]] = {}  # of the libraries that finished: the timed process, and the one before it
+    passes: dict[str, list[Pass]] = {library: [] for library in (OURS, *commands)}
+    for library, command in commands.items():
+        earlier = warming if method.warming and command.has_caches else timed
+        if (later := timed.get((row, library))) and (first := earlier.get((row, library))):
+            runs[library], passes[library] = (later, first), later.passes + first.passes
+    result = judge(row, passes)
+    for library, pair in runs.items():
+        warm, empty = (one.figures(method.warming) for one in pair)
         for measure in method.measures:
             seconds = empty[measure.warm] if measure.has_empty_caches else warm[measure]
             result.times.setdefault(measure, {})[library] = seconds
-    if method.beside and OURS in runs:
-        passes = runs[OURS][0].passes
-        result.seconds[method.beside] = fmean(one.beside for one in passes[1:] or passes)
+    if OURS in runs:
+        ours = runs[OURS][0]
+        if method.beside:
+            result.seconds[method.beside] = fmean(one.beside for one in ours.passes[1:] or ours.passes)
+        if method.watches_memory:
+            result.details |= _usage(ours)
     return result
 
 

@@ -8,7 +8,7 @@ from clublas.bench.harness import Method, Row
 from clublas.bench.results import Measure
 from clublas.precision import PRECISIONS
 
-FORTRAN_ORDER = 2048
+FULL_SCALE, FORTRAN_ORDER = 8192, 2048
 LATER, FIRST, WHOLE, EMPTY_WHOLE = Measure.LATER, Measure.FIRST, Measure.WHOLE, Measure.EMPTY_WHOLE
 UNREHEARSED = Method((LATER, FIRST, WHOLE, EMPTY_WHOLE), passes=4, warming=1, is_alone=True)
 REPEATED = Method((LATER,), passes=3)
@@ -131,6 +131,9 @@ def _short(n: int) -> Iterator[Table]:
     yield Table("small calls", "Small calls from C with every argument new, per call", method, n, rows)
     method = Method((Measure.START, Measure.EMPTY_START), passes=1, warming=1, takes_all_cores=True)
     yield Table("start", "From a program's launch", method, n, [Row("One dgemm n=256", "small_calls", "one_product")])
+    calls = 10**6 * min(n, FULL_SCALE) // FULL_SCALE
+    rows = [Row(f"{calls} calls of every family", "profiled endurance", "every_family", calls=calls // 10)]
+    yield Table("memory", "Ever new shapes", Method((LATER,), passes=10, watches_memory=True), n, rows)
 
 
 def tables(n: int, largest_buffer: int) -> list[Table]:

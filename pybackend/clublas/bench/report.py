@@ -18,13 +18,13 @@ def _versus(result: Result, peer: str, measure: Measure = Measure.LATER) -> str:
     return f"{r:.2f}x" if (r := result.ratio(peer, measure)) else "wrong" if peer in result.wrong else "-"
 
 
-def error(result: Result) -> str:
+def _error(result: Result) -> str:
     if OURS not in result.errors:
         return "FAILED"
     return f"WRONG {result.errors[OURS]:.0e}" if OURS in result.wrong else f"{result.errors[OURS]:.0e}"
 
 
-def markdown(rows: list[list[str]]) -> Iterator[str]:
+def _markdown(rows: list[list[str]]) -> Iterator[str]:
     """Reads well in a terminal too. The first row is the heading, and the first column has the names."""
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     rule = ["-" * first, *("-" * (width - 1) + ":" for width in widths)]
@@ -55,18 +55,31 @@ def headline(results: list[Result], peer: str, opening: str, measure: Measure = 
 
 
 def times(results: list[Result], measures: Sequence[Measure]) -> Iterator[str]:
-    """A table for each peer, with a column and a headline for each measure."""
-    for peer in _peers(results) or [""]:
+    """A table for each peer, with a column and a headline for each measure. The rows with no peer come last."""
+    headings = {measure: measure.heading if measures[1:] else "Time" for measure in measures}
+    groups = {peer: [result for result in results if peer in _peers([result])] for peer in _peers(results)}
+    for peer, group in (groups | {"": [result for result in results if not _peers([result])]}).items():
         libraries = [OURS, peer] if peer else [OURS]
-        rows = [[" / ".join(libraries), *(measure.heading for measure in measures), "Error"]]
-        for result in results:
+        rows = [[" / ".join(libraries), *headings.values(), "Error"]]
+        for result in group:
             cells = [_durations(*map(result.times.get(measure, {}).get, libraries)) for measure in measures]
             if peer:
                 cells = [f"{cell}, {_versus(result, peer, m):>5}" for cell, m in zip(cells, measures, strict=True)]
-            rows.append([result.name, *cells, error(result)])
-        yield from markdown(rows)
-        if lines := [line for m in measures if results[1:] for line in headline(results, peer, m.heading, m)]:
+            rows.append([result.name, *cells, _error(result)])
+        if group:
+            yield from _markdown(rows)
+        if lines := [line for m in measures if group[1:] for line in headline(group, peer, headings[m], m)]:
             yield from (*lines, "")
+
+
+def memory(results: list[Result]) -> Iterator[str]:
+    rows = [[OURS, "Resident after a tenth", "At the end", "Reached Python", "Error"]]
+    for result in results:
+        found = result.details
+        sizes = [found.get(f"resident_bytes_{when}") for when in ("first", "last")]
+        counts = f"{found['reached_python']} of {found['counted_calls']}" if "counted_calls" in found else "-"
+        rows.append([result.name, *(f"{s / 2**20:.1f} MiB" if s else "-" for s in sizes), counts, _error(result)])
+    return _markdown(rows)
 
 
 def rates(results: list[Result], ceilings: dict[str, float]) -> Iterator[str]:
@@ -77,8 +90,8 @@ def rates(results: list[Result], ceilings: dict[str, float]) -> Iterator[str]:
         rate, unit = result.details["work"] / result.seconds[OURS], result.details["unit"]
         speed = f"{rate / 1e9:.{1 if rate < 1e11 else 0}f} {'GFLOP/s' if unit == 'flop' else 'GB/s'}"
         share = rate / ceilings[f"flop {result.precision}" if unit == "flop" else unit]
-        rows.append([result.name, speed, f"{share:.0%}", error(result), *(_versus(result, peer) for peer in peers)])
-    yield from markdown(rows)
+        rows.append([result.name, speed, f"{share:.0%}", _error(result), *(_versus(result, peer) for peer in peers)])
+    yield from _markdown(rows)
     for peer in peers:
         yield from headline([result for result in results if result.details["in_suite"]], peer, "The suite")
         yield from headline([result for result in results if not result.details["in_suite"]], peer, "The further rows")

@@ -50,7 +50,8 @@ def _parts(arguments: Namespace, device: "cl.Device", n: int, letters: str) -> I
                 skip(table.part, lack)
             elif rows and method.measures:
                 results = harness.measure(rows, builder.contestants, table.scale, method)
-                print(table.title, "", *report.times(results, method.measures), sep="\n", flush=True)
+                lines = report.memory(results) if method.watches_memory else report.times(results, method.measures)
+                print(table.title, "", *lines, sep="\n", flush=True)
                 yield table.part, results
     if results := list(runner.run(arguments.peers, letters, n, selection.is_cpu(device), partial(choice.has, SUITE))):
         limits = ceilings.measured(dict.fromkeys(result.precision for result in results))

@@ -15,7 +15,7 @@ typedef void Gesv(In, In, double *, In, int *, double *, In, int *);
 Gemm dgemm_;
 Gesv dgesv_, zgesv_;
 
-enum { SHIFT = 251, BATCH_BYTES = 256 << 10, WARM_UP_ORDER = 512 };
+enum { SHIFT = 251, BATCH_BYTES = 256 << 10, WARM_UP_ORDER = 512, CHECKED_ROWS = 64 };
 static const double PAIRED_SECONDS = 0.8;
 
 /* Column j of an operand starts SHIFT j elements into the pool, so that filling it is a copy. */
@@ -72,23 +72,23 @@ static void gemm(void) {
   check_product(c, 1, a, b, n, n, n);
 }
 
-/* The residual is measured against the size of its terms, which depends on the matrix's condition. */
-__attribute__((unused)) static void gesv(void) {
-  const size_t n = prepare();
-  a = on_host(batch * n * (n + 1)), pivots = on_host(n);
-  repeat(solve, is_complex() ? zgesv_ : dgesv_, is_complex() ? "zgesv_" : "dgesv_");
-  const double *x = a + (n * n << is_complex()), *side = (const double *)(pool + bytes(n * SHIFT));
-  double *got = on_host(n + 1), *wanted = memcpy(on_host(n + 1), side, bytes(n));
-  for (size_t j = 0, before = mark(); j < n; j++, release_to(before))
-    plus(got, 1, times(pool + bytes(j * SHIFT), n, 1, x + (j << is_complex())), n);
-  fingerprint(side, n);
-  got[n << is_complex()] = wanted[n << is_complex()] = sqrt(n * dot(x, 1, x, 1, n << is_complex()));
-  compare(got, wanted, n + 1);
-}
-
 #ifdef THUNKING
 const Row rows[] = {ROW(gemm), {0}};
 #else
+/* The last rows' residual is measured against the size of its terms, which depends on the matrix's condition. */
+static void gesv(void) {
+  const size_t n = prepare(), checked = n < CHECKED_ROWS ? n : CHECKED_ROWS;
+  a = on_host(batch * n * (n + 1)), pivots = on_host(n);
+  repeat(solve, is_complex() ? zgesv_ : dgesv_, is_complex() ? "zgesv_" : "dgesv_");
+  const double *x = a + (n * n << is_complex());
+  double *system = on_host(checked * (n + 1));
+  fill(system, checked, n + 1, 1, n - checked);
+  double *residual = times(system, checked, n, x);
+  fingerprint(residual, checked), plus(residual, -1, system + (checked * n << is_complex()), checked);
+  compare_on_scale(sqrt(dot(residual, 1, residual, 1, checked << is_complex())), 0,
+                   sqrt(checked * dot(x, 1, x, 1, n << is_complex())));
+}
+
 const Row rows[] = {ROW(gemm), ROW(gesv), {0}};
 #endif
 

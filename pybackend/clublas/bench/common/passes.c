@@ -73,14 +73,18 @@ void stop_clock(int steps) { finish(), pass.seconds += now() - pass.started, pas
 void stop_beside(void) { pass.beside += now() - pass.started; }
 int is_short(double seconds) { return pass.seconds + pass.beside < seconds; }
 
+void compare_on_scale(double got, double wanted, double typical) {
+  const double error = fabs(got - wanted) / typical;
+  if (isnan(error) || error > pass.error) pass.error = error;
+}
+
 void compare(const void *got, const void *wanted, size_t elements) {
   double difference = 0, norm = 0;
   for (size_t i = 0; i < elements << is_complex(); i++) {
     const double x = part(got, i), y = part(wanted, i);
     difference += (x - y) * (x - y), norm += y * y;
   }
-  const double error = sqrt(difference / norm);
-  if (isnan(error) || error > pass.error) pass.error = error;
+  compare_on_scale(sqrt(difference), 0, sqrt(norm));
 }
 
 void fingerprint(const void *array, size_t elements) {

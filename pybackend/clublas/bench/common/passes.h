@@ -46,6 +46,7 @@ int is_short(double seconds);
 
 /* A pass's error is its worst comparison. Its fingerprint, of arrays on the host, is what libraries must agree on. */
 void compare(const void *got, const void *wanted, size_t elements), fingerprint(const void *array, size_t elements);
+void compare_on_scale(double got, double wanted, double typical); /* for a sum that may cancel */
 
 /* products.c: arithmetic for the checks, in double precision. Each product is a new vector. */
 double *times(const void *a, int rows, int columns, const double *x);

@@ -92,7 +92,7 @@ static void contractions(void) {
   const double *bx = t->turns_b ? adjoint_times(t->b.host, t->n, t->k, x) : times(t->b.host, t->k, t->n, x);
   const double *abx = t->turns_a ? adjoint_times(t->a.host, t->k, t->m, bx) : times(t->a.host, t->m, t->k, bx);
   compare(times(downloaded(term, t->m * t->n), t->m, t->n, x), abx, t->m);
-  compare((double[]){*head, sqrt(magnitude)}, (double[]){corner, sqrt(magnitude)}, 2);
+  compare_on_scale(*head, corner, sqrt(magnitude));
   fingerprint(head, largest / 16);
 }
 
