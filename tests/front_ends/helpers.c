@@ -7,7 +7,9 @@
 
 enum { N = 5, LD = 7, CELLS = LD * N };
 
-/* Every call returns while a user event holds the first back, and the host's numbers are set only afterwards. */
+static void *open_later(void *gate) { return usleep(200000), clSetUserEventStatus(gate, CL_COMPLETE), NULL; }
+
+/* Calls return while a user event holds the first back, and the host's numbers are set only afterwards. A read waits. */
 static void chain(cl_command_queue_properties properties) {
   const struct place place = open_place(properties);
   const cl_mem a = constant(place, CELLS, NAN), b = constant(place, CELLS, -1);
@@ -19,13 +21,13 @@ static void chain(cl_command_queue_properties properties) {
   OK(clblasCopyVectorAsync(0, 8, a, 0, b, 0, STEP(2)));
   OK(clblasCopyMatrixAsync(COLUMNS, N, N, 8, a, 0, LD, b, 0, LD, STEP(3)));
   OK(clblasDscal(CELLS, 2, b, 0, 1, 1, (cl_command_queue[]){place.queue}, 1, &e[4], &e[5]));
-  OK(clblasReadVectorAsync(CELLS, 8, b, 0, result, 0, STEP(5)));
   for (int i = 0; i < N * N; i++) source[i] = i;
-  EXPECT(result[1] == 0);
-  OK(clSetUserEventStatus(e[0], CL_COMPLETE));
-  OK(clWaitForEvents(1, &e[6]));
+  pthread_t opener;
+  OK(pthread_create(&opener, NULL, open_later, e[0]));
+  OK(clblasReadVectorAsync(CELLS, 8, b, 0, result, 0, STEP(5)));
   for (int j = 0; j < N; j++)
     for (int i = 0; i < LD; i++) EXPECT(result[i + j * LD] == 2 * (i >= N ? -1 : i == 1 || i == 2 ? 7 : i + j * N));
+  OK(clWaitForEvents(1, &e[6]) || pthread_join(opener, NULL));
   for (int i = 0; i < 7; i++) OK(clReleaseEvent(e[i]));
 }
 

@@ -105,7 +105,8 @@ def _measure(values: Values) -> int:
 def serve(helper: Helper, request: Request) -> bytes:
     values = _by_columns({name: word % SIZE_T for name, word in zip(helper.sent, request.arguments, strict=False)})
     if helper.action in QUEUED:
-        _queue(helper.action, values, request, blocks="event" not in helper.types)
+        blocks = "event" not in helper.types or helper.action == "read"  # clBLAS's reads all wait, despite its header
+        _queue(helper.action, values, request, blocks)
         return protocol.DONE
     size = _measure(values)
     if helper.action == "measure":
