@@ -53,14 +53,15 @@ def test_cmake_takes_it_for_a_toolkit(cuda_home, tmp_path):
 @pytest.mark.parametrize(
     ("name", "macro", "options"),
     [
-        ("fortran.c", "-DCUBLAS_GFORTRAN", ["-DPOINTER=INTEGER*8"]),
-        ("fortran_thunking.c", "-DCUBLAS_G77", ["-ff2c", "-fno-second-underscore"]),
-        pytest.param("fortran_thunking.c", "-DCUBLAS_GFORTRAN", [], marks=pytest.mark.long),
+        ("fortran.c", "-DCUBLAS_GFORTRAN -DRETURN_COMPLEX", ["-DPOINTER=INTEGER*8"]),
+        ("fortran_thunking.c", "-DCUBLAS_GFORTRAN", ["-ff2c", "-fno-second-underscore"]),
+        pytest.param("fortran_thunking.c", "-DCUBLAS_G77", ["-ff2c", "-fno-second-underscore"], marks=pytest.mark.long),
+        pytest.param("fortran_thunking.c", "", [], marks=pytest.mark.long),
         pytest.param("fortran.c", "-DCUBLAS_USE_THUNKING", ["-ff2c"], marks=pytest.mark.long),
     ],
 )
 def test_the_wrappers_serve_gfortran(cuda_home, name, macro, options, tmp_path):
-    link = wrapper(cuda_home, name, tmp_path, macro)
+    link = wrapper(cuda_home, name, tmp_path, *macro.split())
     program = build(PROGRAMS / "results.F", tmp_path, "-fallow-argument-mismatch", *options, *link)
     assert numbers(succeed(program, **UNSET)) == RESULTS
 
@@ -78,7 +79,8 @@ def test_the_wrappers_serve_intels_convention(cuda_home, name, options, tmp_path
     ("macros", "expected"),
     [
         ("", "-DREAL=float"),
-        ("-DCUBLAS_GFORTRAN", "-DREAL=float -DON_HOST"),
+        ("-DCUBLAS_GFORTRAN", "-DREAL=double -DBY_POINTER -DON_HOST"),
+        ("-DCUBLAS_GFORTRAN", "-DREAL=float -DBY_POINTER"),
         ("-DCUBLAS_G95", "-DREAL=float -DBY_POINTER"),
         ("-DCUBLAS_INTEL_FORTRAN -DRETURN_COMPLEX", "-DREAL=float"),
         ("-DCUBLAS_GFORTRAN -DCUBLAS_G77", "-DREAL=double -DBY_POINTER"),
