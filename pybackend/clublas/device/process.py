@@ -15,8 +15,8 @@ from clublas.errors import SetupError
 
 _libc = ctypes.CDLL(None)
 _OPAQUE = 256  # bytes: more than a struct sigaction, a stack_t, a sigset_t or a pthread_attr_t
-_FAULTS = (4, 6, 7, 8, 11)  # SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGSEGV
-_SIG_BLOCK, _SIG_SETMASK, _SIGCHLD, _SIG_IGN = 0, 2, 17, 1
+_FAULTS = (4, 6, 7, 8, 11, 16)  # SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGSEGV, and SIGSTKFLT as in core/thread.c
+_SIG_SETMASK, _SIGCHLD, _SIG_IGN = 2, 17, 1
 _BINDING = ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY")
 _COMPILER_STACK_BYTES = 8 << 20  # the usual `ulimit -s`, which LLVM is written for
 _CACHE_ROOM_BYTES = 16 << 20  # enough for the kernels of a few routines, and the compiler's temporary files
@@ -101,7 +101,7 @@ def starting_threads() -> Iterator[None]:
         _libc.sigdelset(blocked, fault)
     cpus = os.sched_getaffinity(0)
     os.sched_setaffinity(0, job_cpus())
-    _libc.pthread_sigmask(_SIG_BLOCK, blocked, before)
+    _libc.pthread_sigmask(_SIG_SETMASK, blocked, before)
     try:
         with _roomy_stacks():
             yield
