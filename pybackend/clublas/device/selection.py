@@ -70,7 +70,7 @@ def _merit(device: cl.Device) -> tuple[bool, bool, bool, bool, bool, int]:
     return *kind, has_fp64(device), discrete, device.max_compute_units * device.max_clock_frequency
 
 
-def _local_rank() -> int:
+def local_rank() -> int:
     ranks = (os.environ.get(name, "").strip() for name in LOCAL_RANKS)
     return next((int(rank) for rank in ranks if rank.isdecimal()), 0)
 
@@ -105,4 +105,4 @@ def peers_among(devices: list[cl.Device]) -> list[int]:
 def choose(devices: list[cl.Device]) -> int:
     """The index of the device to use. Ranks on a node take turns among the peers."""
     peers = peers_among(devices)
-    return peers[_local_rank() % len(peers)]
+    return peers[local_rank() % len(peers)]

@@ -6,7 +6,7 @@ import pyopencl as cl
 
 from clublas import settings
 from clublas.core import library as core
-from clublas.device import process, selection
+from clublas.device import process, selection, visibility
 from clublas.device.device import Device
 from clublas.errors import SetupError
 from clublas.memory.addresses import OTHER_DEVICES, SHARE, Addresses
@@ -18,8 +18,8 @@ def listed() -> tuple[list[cl.Device], int]:
     """The peers, and the number of the one that is used unless the program names another."""
     with core.compiling():
         devices = selection.all_devices()
-        indices = selection.peers_among(devices)
-        return [devices[index] for index in indices], indices.index(selection.choose(devices))
+        peers = visibility.visible([devices[index] for index in selection.peers_among(devices)], devices)
+        return peers, selection.local_rank() % len(peers)
 
 
 def open_device(number: int | None = None, key: int = 0) -> Stream:
