@@ -1,6 +1,7 @@
 /* The gate that every call passes: to a stored plan if one matches, else to Python. The caller's state is put back. */
 #include "arithmetic.h"
 #include "exit.h"
+#include "last_thread.h"
 #include "lock.h"
 #include "profile.h"
 #include "python.h"
@@ -107,7 +108,7 @@ static void finish_queued_work(void) {
   if (call.reply.status) clublas_core_report(&call);
 }
 
-static void first_call(void) { exit_after(finish_queued_work); }
+static void first_call(void) { exit_after(finish_queued_work), end_with_last_thread(); }
 
 int clublas_core_call(struct call *call) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -122,8 +123,7 @@ int clublas_core_call(struct call *call) {
            "this process was forked after clublas started, and OpenCL does not survive a fork; "
            "fork before the first call, or exec in the child");
   } else if (inside) {
-    refuse(&call->reply, NOT_INITIALIZED, "called from inside clublas's own start-up; install a host BLAS (libblas3)");
-    call->reply.flags = REENTERED;
+    refuse_reentry(call, python_is_started());
   } else {
     run(call);
   }

@@ -43,6 +43,8 @@ int begin_call(void) {
 
 void end_call(void) { calls_here--, calls--; }
 
+int is_in_any_call(void) { return calls != 0; }
+
 void prepare_to_exit(void) {
   if (is_child || calls_here || exits_here || !finish) return; /* a signal handler may exit in the middle of a call */
   exits_here = 1;

@@ -6,6 +6,7 @@ void exit_after(void (*finish)(void));
 /* Around each call. Once the process is exiting, begin_call holds other threads back, and returns 1. */
 int begin_call(void);
 void end_call(void);
+int is_in_any_call(void);
 
 /* After a call that used a driver. */
 void watch_exit(void);

@@ -15,6 +15,16 @@ int refuse(struct reply *reply, int status, const char *format, ...) {
   return reply->status = status;
 }
 
+/* NumPy calls the BLAS by its standard names as it loads. Any other call inside one of ours is a signal handler's. */
+void refuse_reentry(struct call *call, int has_started) {
+  refuse(&call->reply, NOT_INITIALIZED, "%s",
+         call->request.arrays == HOST_ARRAYS && !has_started
+             ? "called from inside clublas's own start-up; install a host BLAS (libblas3)"
+             : "called while this thread is in another call, as by a signal handler; "
+               "set a flag there, and make this call once the other has returned");
+  call->reply.flags = REENTERED;
+}
+
 void clublas_core_say(const char *format, ...) {
   char line[900] = "clublas: ";
   va_list values;

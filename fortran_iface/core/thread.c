@@ -21,6 +21,11 @@ int is_main_thread(void) {
   return answer;
 }
 
+int *clublas_core_has_device(void) {
+  static __thread int has_device;
+  return &has_device;
+}
+
 int stack_is_small(void) {
   static __thread char *bottom;
   static __thread size_t size;
@@ -49,14 +54,15 @@ static int add_thread_data(struct dl_phdr_info *library, size_t size, void *tota
   return 0;
 }
 
-/* The thread blocks signals from outside, so that the program's own threads get them. */
+/* The thread blocks signals from outside, so that the program's own threads get them. Linux never sends SIGSTKFLT:
+   leaving it open marks the thread, and any that it starts, as ours (last_thread.c). */
 static int start_with_stack(size_t stack, pthread_t *thread, void *(*work)(void *), void *argument) {
   dl_iterate_phdr(add_thread_data, &stack); /* glibc takes THREADPRIVATE data out of the stack */
   sigset_t blocked, before;
   sigfillset(&blocked);
-  const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+  const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGSTKFLT};
   for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigdelset(&blocked, faults[i]);
-  pthread_sigmask(SIG_BLOCK, &blocked, &before);
+  pthread_sigmask(SIG_SETMASK, &blocked, &before);
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, stack);

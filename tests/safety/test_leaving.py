@@ -1,5 +1,6 @@
 """Exit handlers, an exit during a build, and a Python host's end: a right result or one line, and never a signal."""
 
+import signal
 import sys
 from pathlib import Path
 
@@ -37,3 +38,23 @@ def test_a_python_host_is_as_it_was(sources, case, then):
     unset = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"])
     done = run(sys.executable, sources / "guest.py", library, case, env=unset)
     assert (done.returncode, done.stdout, messages(done)) == (0, f"14.0 14.0 14.0\n{then}", [])
+
+
+@pytest.mark.parametrize(
+    ("case", "status", "output"),
+    [
+        ("before_a_worker", 0, "worker\nend\n"),
+        ("terminated", -signal.SIGTERM, ""),
+        pytest.param("alone", 0, "end\n", marks=pytest.mark.long),
+        pytest.param("before_any_call", 0, "worker\nend\n", marks=pytest.mark.long),
+    ],
+)
+def test_the_process_ends_with_the_programs_last_thread(program, case, status, output):
+    done = run(program("last_thread.c"), case, timeout=120)
+    assert (done.returncode, done.stdout, messages(done)) == (status, output, [])
+
+
+def test_a_call_from_a_signals_handler_is_refused_as_such(program):
+    done = run(program("in_handler.c", mode="cuda"), timeout=120)
+    (line,) = messages(done)
+    assert done.returncode == 7 and "signal handler" in line
