@@ -78,9 +78,15 @@ EXPORT void clublas_core_say(const char *format, ...) __attribute__((format(prin
 /* This thread's last BLAS error. */
 EXPORT int *clublas_core_last_error(void);
 
-/* This thread's last error of the CUDA runtime, and the key of its device's default stream. */
+/* This thread's last error of the CUDA runtime, whether it has a device yet, and the key of its default stream. */
 EXPORT int *clublas_core_last_cuda_error(void);
+EXPORT int *clublas_core_has_device(void);
 EXPORT uint64_t *clublas_core_default_stream(void);
+
+/* This thread gave the CUDA runtime work that cannot run; it has read that error; it is making another call. */
+EXPORT void clublas_core_note_unrun(const char *symbol);
+EXPORT void clublas_core_forget_unrun(void);
+EXPORT void clublas_core_stop_if_unrun(void);
 
 /* Whether an XERBLA is the program's own, not one that a BLAS or LAPACK library brought. */
 EXPORT int clublas_core_is_programs_own(void *xerbla);

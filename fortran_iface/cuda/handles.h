@@ -44,15 +44,19 @@ SHARED int create_handle(const char *symbol, void *place, enum mark mark) {
   struct handle *handle = status ? NULL : malloc(sizeof *handle);
   memcpy(place, &handle, sizeof handle);
   if (!handle) return status ? status : refuse(symbol, ALLOC_FAILED, "the host is out of memory");
-  *handle = (struct handle){mark, .default_stream = stream_key(NULL)};
+  *handle = (struct handle){mark, .default_stream = mark == PARAMS_MARK ? 0 : stream_key(NULL)};
   return SUCCESS;
 }
 
-SHARED int destroy_handle(const char *symbol, void *handle, enum mark mark) {
-  if (!is_handle(handle, mark)) return no_handle(symbol);
-  ((struct handle *)handle)->mark = 0;
+/* Programs rely on NVIDIA's to wait for the handle's whole device. */
+SHARED int destroy_handle(const char *symbol, void *given, enum mark mark) {
+  if (!is_handle(given, mark)) return no_handle(symbol);
+  struct handle *handle = given;
+  const struct setting device = {handle->default_stream, 0, 4};
+  handle->mark = 0;
   free(handle);
-  return SUCCESS;
+  struct call call;
+  return mark == PARAMS_MARK ? SUCCESS : submit(&call, symbol, "cudaDeviceSynchronize", device, 0, 0, NULL);
 }
 
 SHARED int set_stream(const char *symbol, void *handle, enum mark mark, void *stream) {

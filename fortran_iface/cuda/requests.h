@@ -23,6 +23,7 @@ struct setting { uint64_t stream, on_device, index_bytes; };
 /* Fills the call and runs it. A failure gets its line. */
 static inline int submit(struct call *call, const char *symbol, const char *routine, struct setting setting,
                          uint64_t flops, size_t count, const uint64_t *words) {
+  clublas_core_stop_if_unrun();
   *call = (struct call){CUDA_CONTEXT_END + count, flops, .request = {CLUBLAS_PROTOCOL, CUDA_POINTERS, 'C',
     .words = {CUDA_CONTEXT(setting.stream, setting.on_device, setting.index_bytes)}}};
   memcpy(call->request.routine, routine, strlen(routine));

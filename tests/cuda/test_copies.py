@@ -84,7 +84,7 @@ def test_two_devices(rank, tmp_path):
     done = succeed(program, env={"POCL_DEVICES": "pthread pthread", "OMPI_COMM_WORLD_LOCAL_RANK": rank})
     assert done.stdout.split("\n") == [
         f"2 devices, on {rank}",
-        f"another thread is on {rank}",
+        "another thread is on 0",
         "sums 12 30",
         "refused 11",
         "after reset 1 0",

@@ -54,6 +54,20 @@ def test_a_stream_takes_turns_with_the_default_one(first_is_default):
             assert read() == factor * N
 
 
+@pytest.mark.parametrize("names", [("cublasCreate_v2", "cublasDestroy_v2"), ("cusolverDnCreate", "cusolverDnDestroy")])
+@pytest.mark.parametrize("flags", [0, NON_BLOCKING])
+def test_destroying_a_handle_waits_for_every_stream_of_its_device(names, flags):
+    stream, pinned = made("cudaStreamCreateWithFlags", flags), host_memory("cudaMallocHost", 1)
+    with worker(stream) as (work, cell):
+        call("cudaDeviceSynchronize")
+        for factor in range(2, 5):
+            handle = made(names[0])
+            work(factor)
+            call("cudaMemcpyAsync", pinned, cell, 8, TO_HOST, stream)
+            call(names[1], handle)
+            assert pinned[0] == factor * N
+
+
 def test_every_stream_follows_the_default_ones_latest_call():
     streams = [made("cudaStreamCreate") for _ in range(3)]
     cells = host_memory("cudaMallocHost", len(streams))

@@ -10,7 +10,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from clublas.api import protocol
-from clublas.api.cuda import functions
+from clublas.api.cuda import devices, functions
 from clublas.api.cuda import routines as on_handles
 from clublas.api.cuda.operands import UnifiedPointers
 from clublas.api.decode import Decoder
@@ -96,6 +96,7 @@ OWN = {
     "attach": Handler(_attach),
     "failed": Handler(_failed),
     "exit": Handler(_at_exit, minds_faults=True),
+    "first_device": Handler(devices.first_device),
     "release_contexts": Handler(_release_contexts),
 }
 

@@ -54,7 +54,8 @@ class Library:
 
     @property
     def declared_but_absent(self) -> list[str]:
-        return [name for name in self.names("absent") if not name.startswith(self.table["undeclared"])]
+        names = self.names("absent") + self.names("unrun")
+        return [name for name in names if not name.startswith(self.table["undeclared"])]
 
     @property
     def flags(self) -> dict[str, int]:

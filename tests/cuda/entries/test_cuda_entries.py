@@ -37,7 +37,8 @@ def test_the_exports_are_those_that_run_reports():
     link()
     listing = succeed("nm", "-D", "--defined-only", home() / "lib" / Variant("cuda").soname).stdout
     exported = {word.partition("@")[0] for word in listing.split() if "@@" in word}
-    refused = {name for part in cuda.PARTS for key in ("absent", "launches") for name in library(part).names(key)}
+    keys = "absent", "launches", "unrun"
+    refused = {name for part in cuda.PARTS for key in keys for name in library(part).names(key)}
     assert exported ^ refused == {name for part in cuda.PARTS for name in cuda.offered(part, cuda.HEADER_VERSION)}
 
 

@@ -7,6 +7,7 @@ from clublas.api import protocol
 from clublas.api.cuda import devices, events, memory, properties, streams, transfers, waits
 from clublas.api.perform import perform
 from clublas.api.protocol import Request
+from clublas.device import visibility
 from clublas.streams.handle import Handle
 
 # A function of these gets a handle and its arguments, and may return a word.
@@ -15,6 +16,7 @@ PLANNERS = transfers.PLANNERS | waits.PLANNERS
 
 
 def named(name: str) -> Callable[[Handle, Request], bytes] | None:
+    visibility.applies = True
     if planner := PLANNERS.get(name):
         return lambda handle, request: perform(handle, request, lambda plan, words: planner(plan, *words))
     found = [getattr(module, name) for module in MODULES if name.startswith("cuda") and hasattr(module, name)]
