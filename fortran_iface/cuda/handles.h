@@ -9,9 +9,11 @@
 /* Unlikely numbers, by which most pointers that are no live handle are told from one. */
 enum mark { CUBLAS_MARK = 0x636c7562, CUSOLVER_MARK, PARAMS_MARK };
 
+enum { POINTER_MODE, MOST_SETTINGS = 10 };
+
 struct handle {
   volatile enum mark mark;
-  int on_device, atomics, math;
+  intptr_t settings[MOST_SETTINGS]; /* in the order of the library's table */
   void *stream;
   uint64_t default_stream; /* of the device that it was made on */
 };
@@ -34,17 +36,19 @@ SHARED int on_handle(const char *symbol, const char *routine, const void *given,
   if (!is_handle(given, mark)) return no_handle(symbol);
   const struct handle *handle = given;
   const uint64_t stream = is_default_stream(handle->stream) ? handle->default_stream : (uintptr_t)handle->stream;
+  const int on_device = mark == CUBLAS_MARK && handle->settings[POINTER_MODE];
   struct call call;
-  return submit(&call, symbol, routine, (struct setting){stream, handle->on_device, index_bytes}, flops, count, words);
+  return submit(&call, symbol, routine, (struct setting){stream, on_device, index_bytes}, flops, count, words);
 }
 
-SHARED int create_handle(const char *symbol, void *place, enum mark mark) {
+SHARED int create_handle(const char *symbol, void *place, enum mark mark, const intptr_t *settings) {
   if (!place) return no_place(symbol);
   const int status = mark == PARAMS_MARK ? SUCCESS : on_stream(symbol, "init", NULL, 0, NULL);
   struct handle *handle = status ? NULL : malloc(sizeof *handle);
   memcpy(place, &handle, sizeof handle);
   if (!handle) return status ? status : refuse(symbol, ALLOC_FAILED, "the host is out of memory");
   *handle = (struct handle){mark, .default_stream = mark == PARAMS_MARK ? 0 : stream_key(NULL)};
+  if (settings) memcpy(handle->settings, settings, sizeof handle->settings);
   return SUCCESS;
 }
 

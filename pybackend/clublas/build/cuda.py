@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from clublas.build import cuda_fortran
+from clublas.build import cuda_fortran, cuda_types
 from clublas.build.cuda_functions import TRANSFERS, functions
 from clublas.build.signatures import Signature, convention, signatures
 from clublas.build.variants import Variant
@@ -28,12 +28,13 @@ def _runtime_entries(version: int) -> dict[str, str]:
     runtime = library("cudart")
     entries = {name: re.sub("_ptsz|_ptds", "", name) + "_entry" for name in runtime.names("aliases")}
     entries |= {name: f"{name}_entry" for name in runtime.table["served"]}
-    special = runtime.table["defined_by"][str(version)]
+    special = runtime.table["defined_by"]["both"] | runtime.table["defined_by"][str(version)]
     return entries | {name: function for pattern, function in special.items() for name in expand(pattern)}
 
 
 def _render(template: str, **facts: object) -> str:
-    tables = {"library": library, "functions": functions, "expand": expand, "struct_fields": struct_fields}
+    tables: dict[str, object] = {"library": library, "functions": functions, "expand": expand, "struct_fields": struct_fields}
+    tables["types"] = cuda_types
     return render("fortran_iface", f"{template}.fypp", convention=convention("handle"), **tables, **facts)
 
 
@@ -64,12 +65,13 @@ def headers(variant: Variant = USUAL) -> dict[str, str]:
         str(variant.module_source): "cublas/module.f90",
     }
     facts = {"variant": variant, "version": HEADER_VERSION, "fortran": signatures("fortran"), "legacy_c": _legacy_c()}
-    return {name: _render(template, **facts, f90=cuda_fortran) for name, template in templates.items()}
+    found = {name: _render(template, **facts, f90=cuda_fortran) for name, template in templates.items()}
+    return found | cuda_types.forwarding_headers()
 
 
 def offered(part: str, version: int) -> set[str]:
     """The exported names that work."""
-    names = {function.symbol for function in functions(part)}
+    names = {function.symbol for function in functions(part)} | set(library(part).names("ignored"))
     if part == "cudart":
         of_headers = set(_runtime_entries(HEADER_VERSION))
         return names - of_headers | {*_runtime_entries(version), *library(part).names("registrations")}

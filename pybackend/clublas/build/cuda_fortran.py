@@ -1,9 +1,10 @@
 """cuda mode's functions as Fortran declares them."""
 
+import re
 import textwrap
 from collections.abc import Iterator
 
-from clublas.build.cuda_functions import Function, Parameter, Place
+from clublas.build.cuda_functions import Function, Parameter, Place, functions
 
 COLUMNS = 120  # Fortran allows 132
 NUMBERS = {
@@ -14,6 +15,8 @@ NUMBERS = {
 }
 INTEGERS = {"int": "integer(c_int)", "int64_t": "integer(c_int64_t)"}
 ADDRESSES = ("cudaStream_t", "cudaEvent_t", "cublasHandle_t", "cusolverDnHandle_t", "cusolverDnParams_t")
+# The modules leave out a function that takes or returns one of these.
+ONLY_IN_C = re.compile(r"char \*\w|int \*\*|cuda(MemPool|MemLocation|LaunchAttribute|Graph|Channel)|Callback|BitCountPointer")
 TYPES = {
     **NUMBERS,
     **INTEGERS,
@@ -21,7 +24,7 @@ TYPES = {
     **{struct: f"type({struct})" for struct in ("cudaDeviceProp", "cudaPointerAttributes", "cudaUUID_t")},
     "size_t": "integer(c_size_t)",
     "long": "integer(c_long)",
-    "long long": "integer(c_long_long)",
+    **dict.fromkeys(("long long", "unsigned long long"), "integer(c_long_long)"),
     "char": "character(c_char)",
 }
 # A generic tells an array of any type from an address by its rank alone, and a scalar by its type.
@@ -29,6 +32,10 @@ HOST_DATA = [
     *(("type(*)", f"({'1, ' * (rank - 1)}*)") for rank in (1, 2, 3, 4)),
     *((kind, "") for kind in (*NUMBERS.values(), *INTEGERS.values())),
 ]
+
+
+def declared(part: str) -> list[Function]:
+    return [function for function in functions(part) if not ONLY_IN_C.search(f"{function.symbol} {function.declaration}")]
 
 
 def fortran_type(c_type: str) -> str:

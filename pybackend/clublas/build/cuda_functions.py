@@ -93,8 +93,10 @@ def _served(part: Library) -> Iterator[Function]:
 
 def _settings(part: Library) -> Iterator[Function]:
     for name, row in part.table.get("settings", {}).items():
-        yield _declared(part, f"cublasSet{name}", f"cublasHandle_t handle, {row['type']} mode")
-        yield _declared(part, f"cublasGet{name}", f"cublasHandle_t handle, {row['type']} *mode")
+        handle = INTERFACES[part.name][1]
+        prefix = handle.removesuffix("Handle_t")
+        yield _declared(part, f"{prefix}Set{name}", f"{handle} handle, {row['type']} value")
+        yield _declared(part, f"{prefix}Get{name}", f"{handle} handle, {row['type']} *value".replace("* *", "**"))
 
 
 def _transfers(part: Library) -> Iterator[Function]:

@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any
 
 from clublas.resources import read_table
-from clublas.spec.device_properties import device_attributes
+from clublas.spec.device_properties import attribute_constants
 
 
 def expand(patterns: str) -> list[str]:
@@ -33,6 +33,12 @@ class Library:
     def names(self, key: str) -> list[str]:
         return expand(self.table.get(key, ""))
 
+    def short_name(self, symbol: str) -> str:
+        """What the header's macros let a program call it."""
+        if "renamed" not in self.table:
+            return symbol.replace("_v2", "")
+        return next((name for name, renamed in self.table["renamed"].items() if renamed == symbol), symbol)
+
     def _enums(self, section: str) -> dict[str, dict[str, int]]:
         return {kind: constants(patterns) for kind, patterns in self.table.get(section, {}).items()}
 
@@ -45,17 +51,19 @@ class Library:
         """With the statuses, and the runtime's attributes."""
         found = {self.table["status"]: self.statuses} if "statuses" in self.table else {}
         if self.name == "cudart":
-            found["cudaDeviceAttr"] = {attribute.name: number for number, attribute in device_attributes().items()}
+            found["cudaDeviceAttr"] = attribute_constants()
         return found | self._enums("enums")
 
     @property
     def statuses(self) -> dict[str, int]:
-        return {name: value for name, (value, _) in self.table["statuses"].items()}
+        found = {name: value for name, (value, _) in self.table["statuses"].items()}
+        return found | constants(self.table.get("other_statuses", ""))
 
     @property
     def declared_but_absent(self) -> list[str]:
-        names = self.names("absent") + self.names("unrun")
-        return [name for name in names if not name.startswith(self.table["undeclared"])]
+        names = self.names("absent") + self.names("unrun") + self.names("launches")
+        hidden = self.table.get("undeclared", ())
+        return [name for name in names if not name.startswith(hidden) and name != "cudaLaunchKernel"]
 
     @property
     def flags(self) -> dict[str, int]:

@@ -41,3 +41,9 @@ def device_attributes() -> dict[int, Attribute]:
         for element, (name, number) in enumerate(row.get("attributes", {}).items()):
             found[number] = Attribute(f"cudaDevAttr{name}", field, element)
     return dict(sorted(found.items()))
+
+
+def attribute_constants() -> dict[str, int]:
+    others = read_table("symbol_maps", "device_properties.toml")["other_names"]
+    found = {attribute.name: number for number, attribute in device_attributes().items()}
+    return found | {f"cudaDevAttr{name}": number for name, number in others.items()}
