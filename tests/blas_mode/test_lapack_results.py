@@ -206,3 +206,17 @@ def test_threads_each_get_their_own_solution(path):
 
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(solve, range(24)))
+
+
+@pytest.mark.parametrize("n", [SMALL, LARGE])
+@pytest.mark.parametrize("trans", "NT")
+def test_getrs_swaps_with_the_rows_that_a_tall_matrixs_pivots_name(path, n, trans):
+    rng, m, info = np.random.default_rng(n), 2 * n, np.array(-99, np.int32)
+    for _ in range(3):
+        a, pivots = np.asfortranarray(rng.standard_normal((m, n))), np.zeros(n, np.int32)
+        lapack()("dgetrf", m, n, a, m, pivots, info)
+        found = (expected := np.asfortranarray(rng.standard_normal((m, 2)))).copy("F")
+        lapack()("dgetrs", trans, n, 2, a, m, pivots, expected, m, info)
+        Library(path, "{}_")("dgetrs", trans, n, 2, a, m, pivots, found, m, info)
+        assert pivots.max() > n and info == 0
+        assert abs(found - expected).max() < 1e-10 * abs(expected).max()

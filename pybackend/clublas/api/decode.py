@@ -92,6 +92,12 @@ class Decoder:
                 LARGEST_ORDER if level > 1 else FARTHEST,
             )
             return lambda value, _: None if least <= value <= most else f"from {least} to {most}"
+        if kind == "increment" and self.departure == "empty_unchecked":
+            vector = self.routine[argument.name[3:]]
+            is_read = vector.intent == "in"
+            return lambda value, values: (
+                None if value or is_read or extent(vector.shape[0], values) == 1 else "non-zero"
+            )
         if kind == "increment" and (level > 1 or self.is_strict):
             return lambda value, _: None if value else "non-zero"
         if kind == "leading":
@@ -169,6 +175,8 @@ class Decoder:
     def _matrix(self, array: Argument, values: Values) -> tuple[tuple[int, ...], int]:
         """The first ten fields of its view, and its span. A row-major matrix is its transpose stored by columns."""
         m, n = extent(array.shape[0], values), extent(array.shape[1], values)
+        if array.pivoted:
+            m = values.get("reach", m)
         flags = FLAGS[array.structure] | UNIT * (values.get("diag") == "U" and array.structure == "triangular")
         if array.structure == "general":
             kl, ku = (values["kl"], values["ku"]) if array.storage == "band" else (m, n)

@@ -33,7 +33,12 @@ def _runtime_entries(version: int) -> dict[str, str]:
 
 
 def _render(template: str, **facts: object) -> str:
-    tables: dict[str, object] = {"library": library, "functions": functions, "expand": expand, "struct_fields": struct_fields}
+    tables: dict[str, object] = {
+        "library": library,
+        "functions": functions,
+        "expand": expand,
+        "struct_fields": struct_fields,
+    }
     tables["types"] = cuda_types
     return render("fortran_iface", f"{template}.fypp", convention=convention("handle"), **tables, **facts)
 

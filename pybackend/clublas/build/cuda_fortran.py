@@ -16,7 +16,9 @@ NUMBERS = {
 INTEGERS = {"int": "integer(c_int)", "int64_t": "integer(c_int64_t)"}
 ADDRESSES = ("cudaStream_t", "cudaEvent_t", "cublasHandle_t", "cusolverDnHandle_t", "cusolverDnParams_t")
 # The modules leave out a function that takes or returns one of these.
-ONLY_IN_C = re.compile(r"char \*\w|int \*\*|cuda(MemPool|MemLocation|LaunchAttribute|Graph|Channel)|Callback|BitCountPointer")
+ONLY_IN_C = re.compile(
+    r"char \*\w|int \*\*|cuda(MemPool|MemLocation|LaunchAttribute|Graph|Channel)|Callback|BitCountPointer"
+)
 TYPES = {
     **NUMBERS,
     **INTEGERS,
@@ -35,7 +37,9 @@ HOST_DATA = [
 
 
 def declared(part: str) -> list[Function]:
-    return [function for function in functions(part) if not ONLY_IN_C.search(f"{function.symbol} {function.declaration}")]
+    return [
+        function for function in functions(part) if not ONLY_IN_C.search(f"{function.symbol} {function.declaration}")
+    ]
 
 
 def fortran_type(c_type: str) -> str:

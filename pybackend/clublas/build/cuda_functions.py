@@ -87,8 +87,8 @@ def _served(part: Library) -> Iterator[Function]:
     for name, row in part.table.get("served", {}).items():
         function = _declared(part, part.table["renamed"].get(name, name), row)
         words = [parameter.name for parameter in function.parameters]
-        fills_struct = "properties" in function or "attributes" in function
-        yield replace(function, request=name, words=(*words, *["CUDA_MAJOR"] * fills_struct))
+        has_struct = any(name in function for name in ("properties", "attributes", "wanted"))
+        yield replace(function, request=name, words=(*words, "CUDA_MAJOR") if has_struct else tuple(words))
 
 
 def _settings(part: Library) -> Iterator[Function]:

@@ -23,7 +23,9 @@ def enums() -> dict[str, dict[str, int]]:
 
 def synonyms() -> dict[str, str]:
     rows = _table()["synonyms"].items()
-    return {name: target for names, targets in rows for name, target in zip(expand(names), expand(targets), strict=True)}
+    return {
+        name: target for names, targets in rows for name, target in zip(expand(names), expand(targets), strict=True)
+    }
 
 
 def _kind_and_name(key: str) -> tuple[str, str]:

@@ -1,6 +1,6 @@
 """Host memory that a program has had pinned, managed or registered. Routines take it in place of device memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
@@ -25,6 +25,7 @@ class HostRange:
     """What an Allocation of host memory has for a buffer."""
 
     kind: HostKind
+    flags: int = field(default=0, kw_only=True)  # that the program gave
     device: Any  # that was current when it was made
     memory: Any = None
     int_ptr = 0

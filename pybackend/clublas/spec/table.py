@@ -52,6 +52,7 @@ class Argument:
     factor: str = "alpha"
     holds: str | None = None
     listed: bool = False
+    pivoted: bool = False
     may_be_null: bool = False
     may_be_empty: bool = False
     is_passed: bool = True  # to the operation

@@ -1,11 +1,11 @@
 """The runtime's choice of a device, and what it does to a whole one."""
 
 import struct
-from ctypes import c_int
+from ctypes import c_int, sizeof
 
 from clublas.api import protocol
-from clublas.api.cuda import events
-from clublas.api.cuda.outputs import give, require_flags
+from clublas.api.cuda import events, hints, properties
+from clublas.api.cuda.outputs import give, require_flags, taken
 from clublas.api.legacy import helpers
 from clublas.api.protocol import Request
 from clublas.device import visibility
@@ -15,8 +15,10 @@ from clublas.streams import peers
 from clublas.streams.handle import Handle
 
 SCHEDULES, DEVICE_FLAGS = 0b111, 0b1001_1111  # all are hints here
+MAP_HOST = 0b1000  # which is always on
+FLAGS_ARE_VALID = 1
 
-_has_chosen = False  # whether the program chooses devices itself
+_first: int | None = None  # the device that new threads start on, once the program chooses devices itself
 
 
 def cudaGetDeviceCount(handle: Handle, pointer: int) -> None:
@@ -25,31 +27,62 @@ def cudaGetDeviceCount(handle: Handle, pointer: int) -> None:
 
 
 def cudaGetDevice(handle: Handle, pointer: int) -> None:
-    give(pointer, c_int(handle.stream.device.number if handle.started else peers.chosen_number()))
+    give(pointer, c_int(hints.device_number(handle)))
 
 
 def cudaSetDevice(handle: Handle, number: int) -> int:
     """The entry point keeps the key for this thread's later calls."""
-    global _has_chosen
+    global _first
     key = peers.default_stream(number).key
-    _has_chosen = True
+    _first = _first or 0
     return key
+
+
+def cudaSetValidDevices(handle: Handle, pointer: int, count: int) -> None:
+    global _first
+    if not 0 <= count <= peers.device_count():
+        raise refusal(CudaError.INVALID_VALUE, f"the count ({count}) is not from 0 to {peers.device_count()}")
+    numbers = struct.unpack(f"{count}i", taken(pointer, count * sizeof(c_int))) if count else (0,)
+    for number in numbers:
+        peers.peer(number)
+    _first = numbers[0]
+
+
+def cudaChooseDevice(handle: Handle, pointer: int, wanted: int, version: int) -> None:
+    give(pointer, c_int(properties.closest_device(wanted, version)))
 
 
 def first_device(handle: Handle, request: Request) -> bytes:
     """The key for a thread that has set no device: that of the rank's, until the program has chosen one anywhere."""
     visibility.applies = True
-    return protocol.success(struct.pack("q", peers.default_stream(0).key if _has_chosen else 0), flags=0)
+    return protocol.success(struct.pack("q", 0 if _first is None else peers.default_stream(_first).key), flags=0)
 
 
-def cudaSetDeviceFlags(handle: Handle, flags: int) -> None:
+def _set_flags(number: int, flags: int) -> None:
     require_flags(flags, DEVICE_FLAGS)
     if (flags & SCHEDULES).bit_count() > 1:
         raise refusal(CudaError.INVALID_VALUE, "the flags name more than one way to schedule")
+    hints.kept_for(number)["flags"] = flags
+
+
+def cudaSetDeviceFlags(handle: Handle, flags: int) -> None:
+    _set_flags(hints.device_number(handle), flags)
+
+
+def cudaGetDeviceFlags(handle: Handle, pointer: int) -> None:
+    give(pointer, c_int(hints.kept_for(hints.device_number(handle)).get("flags", 0) | MAP_HOST))
+
+
+def cudaInitDevice(handle: Handle, number: int, device_flags: int, flags: int) -> None:
+    require_flags(flags, FLAGS_ARE_VALID)
+    peers.default_stream(number)
+    if flags:
+        _set_flags(number, device_flags)
 
 
 def cudaDeviceReset(handle: Handle) -> None:
     """Compiled kernels stay."""
+    hints.kept_for(hints.device_number(handle)).clear()
     if not handle.started:
         return
     device = handle.stream.device

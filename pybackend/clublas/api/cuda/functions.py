@@ -4,14 +4,14 @@ import struct
 from collections.abc import Callable
 
 from clublas.api import protocol
-from clublas.api.cuda import devices, events, memory, properties, streams, transfers, waits
+from clublas.api.cuda import devices, events, hints, memory, properties, streams, topology, transfers, waits
 from clublas.api.perform import perform
 from clublas.api.protocol import Request
 from clublas.device import visibility
 from clublas.streams.handle import Handle
 
 # A function of these gets a handle and its arguments, and may return a word.
-MODULES = devices, events, memory, properties, streams
+MODULES = devices, events, hints, memory, properties, streams, topology
 PLANNERS = transfers.PLANNERS | waits.PLANNERS
 
 

@@ -40,6 +40,8 @@ def _allocate_on_host(handle: Handle, pointer: int, size: int, kind: HostKind) -
 def cudaHostAlloc(handle: Handle, pointer: int, size: int, flags: int = 0) -> None:
     require_flags(flags, HOST_ALLOC_FLAGS)
     _allocate_on_host(handle, pointer, size, HostKind.PINNED)
+    if size:
+        _host_range(c_int64.from_address(pointer).value).buffer.flags = flags
 
 
 cudaMallocHost = cudaHostAlloc
@@ -82,6 +84,7 @@ def cudaHostRegister(handle: Handle, address: int, size: int, flags: int) -> Non
     if host_memory.ranges.find(address, size):
         raise refusal(CudaError.HOST_MEMORY_ALREADY_REGISTERED, "some of the range is registered already")
     host_memory.register(handle.stream.device, address, size)
+    _host_range(address).buffer.flags = flags
 
 
 def cudaHostUnregister(handle: Handle, address: int) -> None:
@@ -100,13 +103,6 @@ def cudaHostGetDevicePointer(handle: Handle, pointer: int, address: int, flags: 
     require_flags(flags, 0)
     _host_range(address)
     give(pointer, c_int64(address))
-
-
-def cudaMemPrefetchAsync(handle: Handle, address: int, size: int, *where: int) -> None:
-    """Managed memory stays on the host between calls, so there is nothing to move."""
-    found = _host_range(address)
-    if found.buffer.kind is not HostKind.MANAGED or not 0 < size <= found.end - address:
-        raise refusal(CudaError.INVALID_VALUE, "the range is not within managed memory")
 
 
 def cudaMemGetInfo(handle: Handle, free: int, total: int) -> None:

@@ -14,6 +14,13 @@ def give(address: int, value: Any) -> None:
     ctypes.memmove(address, ctypes.addressof(value), ctypes.sizeof(value))
 
 
+def taken(address: int, size: int) -> bytes:
+    """The other way: an input that comes by its address."""
+    if not address or is_wide(address):
+        raise refusal(CudaError.INVALID_VALUE, f"the pointer for an input ({address:#x}) is not a host address")
+    return ctypes.string_at(address, size)
+
+
 def require_flags(flags: int, allowed: int) -> None:
     if flags & ~allowed:
         raise refusal(CudaError.INVALID_VALUE, f"the flags ({flags:#x}) have bits that it does not take")

@@ -6,18 +6,19 @@ from typing import Any
 
 from clublas import settings
 from clublas.api.cuda.memory import PITCH_GRAIN
-from clublas.api.cuda.outputs import give
+from clublas.api.cuda.outputs import give, taken
 from clublas.device.facts import facts
 from clublas.errors import CudaError, refusal
 from clublas.memory.host_memory import HostKind, ranges
 from clublas.memory.memory import GRAIN
 from clublas.spec.device_properties import device_attributes, struct_fields
 from clublas.streams.handle import Handle
-from clublas.streams.peers import owner_of, peer
+from clublas.streams.peers import device_count, owner_of, peer
 
 INT_MAX = 2**31 - 1
 UNREGISTERED, HOST, DEVICE, MANAGED = range(4)  # cudaMemoryType
 NO_DEVICE = -2
+MAPPED = 2  # a flag that all pinned memory has
 C_TYPES: dict[str, Any] = {
     "char": ctypes.c_char,
     "int": ctypes.c_int,
@@ -74,12 +75,32 @@ def cudaGetDeviceProperties(handle: Handle, address: int, device: int, version: 
     give(address, struct)
 
 
+def closest_device(address: int, version: int) -> int:
+    """The first of those that have as much as the struct there asks for in the most fields."""
+    struct = _struct("cudaDeviceProp", version)
+    wanted = struct.from_buffer_copy(taken(address, ctypes.sizeof(struct)))
+    asked = {field.name: getattr(wanted, field.name) for field in struct_fields("cudaDeviceProp", version)}
+    numbers = {name: value for name, value in asked.items() if isinstance(value, int)}
+
+    def merit(device: int) -> int:
+        return sum(_properties(device).get(name, [0])[0] >= value for name, value in numbers.items())
+
+    return max(range(device_count()), key=merit)
+
+
 def cudaDeviceGetAttribute(handle: Handle, address: int, number: int, device: int) -> None:
     properties, attribute = _properties(device), device_attributes().get(number)
     if not attribute:
         raise refusal(CudaError.INVALID_VALUE, f"attribute {number} is no cudaDeviceAttr that clublas knows")
     values = properties.get(attribute.field or "")
     give(address, ctypes.c_int(min(values[attribute.element], INT_MAX) if values else 0))
+
+
+def cudaHostGetFlags(handle: Handle, address: int, pointer: int) -> None:
+    allocation = ranges.find(pointer)
+    if not allocation or allocation.buffer.kind is HostKind.MANAGED:
+        raise refusal(CudaError.INVALID_VALUE, f"the pointer ({pointer:#x}) is not pinned or registered")
+    give(address, ctypes.c_int(allocation.buffer.flags | MAPPED))
 
 
 def cudaPointerGetAttributes(handle: Handle, address: int, pointer: int, version: int) -> None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from clublas.api.cuda import copies, lists
+from clublas.api.cuda import copies, lists, pivots
 from clublas.api.cuda.copies import End, Shape
 from clublas.api.cuda.operands import UnifiedPointers, require_reachable
 from clublas.api.decode import Operand, Values
@@ -35,11 +35,11 @@ def _require_on_host(name: str, address: int) -> None:
 
 
 class OnHandle(UnifiedPointers):
-    def __init__(self, plan: Plan, routine: Routine, result_address: int) -> None:
+    def __init__(self, plan: Plan, routine: Routine, result_address: int, fetches_scalars: bool = False) -> None:
         super().__init__(plan)
         self.index_bytes = fixed(plan.context[2])
         self.is_on_device = bool(plan.context[1])
-        self._address = result_address
+        self._address, self._fetches_scalars = result_address, fetches_scalars
         self._type = routine.result_precision or PRECISIONS["d" if self.index_bytes == 8 else "s"]
 
     def bind(self, operands: list[Operand]) -> list[View]:
@@ -55,10 +55,14 @@ class OnHandle(UnifiedPointers):
         return self.bind([Operand(argument, view, count, address, 0, argument.intent != "out")])[0]
 
     def scalar(self, argument: Argument, address: int) -> Scalar | Place:
-        if self.is_on_device:
-            return Place(self._cells(argument, address))
-        _require_on_host(argument.name, address)
         size, parts = argument.precision.real.size, 1 + argument.precision.is_complex
+        if self.is_on_device:
+            place = Place(self._cells(argument, address))
+            if not self._fetches_scalars:
+                return place
+            content = copies.fetched(self.plan, address, parts * size)
+            return Scalar(argument.precision, *memoryview(content).cast("q" if size == 8 else "I"))
+        _require_on_host(argument.name, address)
         return Scalar(argument.precision, *(self.plan.load(address + part * size, size) for part in range(parts)))
 
     def small(self, argument: Argument, address: int, offset: int) -> View:
@@ -113,25 +117,45 @@ def _run(call: Call, values: Values, space: OnHandle) -> None:
         space.complete()
 
 
-def _plan_call(call: Call, plan: Plan, words: Sequence[int]) -> None:
+def _is_empty(call: Call, words: Sequence[int]) -> bool:
+    if "batch" in call.routine and call.decoder.word(words, "batch") == 0:
+        return True
+    return any(call.decoder.word(words, size) <= 0 for size in "mn")
+
+
+def _plan_call(call: Call, plan: Plan, words: Sequence[int], fetches_scalars: bool = False) -> None:
     routine, decoder = call.routine, call.decoder
-    space = OnHandle(plan, routine, words[-1])
-    if decoder.departure == "empty_unchecked" and any(decoder.word(words, size) == 0 for size in "mn"):
+    space = OnHandle(plan, routine, words[-1], fetches_scalars)
+    if decoder.departure == "empty_unchecked" and _is_empty(call, words):
         return
     values = decoder.values(words) | {"index_bytes": space.index_bytes, "info_bytes": INFO_BYTES}
+    if "k1" in routine:
+        pivots.narrow_to_range(call, values)
     is_empty = bool(decoder.arrays) and call.operands(values, plan) is None
     if "info" in routine and (is_empty or routine["info"].kind != "array"):
         _give_info(plan, routine, values["info"], 0)
     if not is_empty:
+        pivots.find_reach(call, values, plan)
         _run(call, values, space)
     elif routine.result:
         space.give_zero()
 
 
+def _perform(call: Call, handle: Handle, request: Request) -> bytes:
+    """An array that is multiplied by 0 need not be valid. If one is not, scalars on the device are read back to see."""
+    try:
+        return perform(handle, request, partial(_plan_call, call))
+    except Failure as failure:
+        blames_array = failure.status in (Status.INVALID_VALUE, Status.MAPPING_ERROR) and not failure.argument
+        if not blames_array or handle.pointer_mode is PointerMode.HOST or "alpha" not in call.routine:
+            raise
+    return perform(handle, request, partial(_plan_call, call, fetches_scalars=True))
+
+
 def serve(call: Call, handle: Handle, request: Request) -> bytes:
     mode = PointerMode.DEVICE if request.words[2] else PointerMode.HOST
     try:
-        return perform(Handle(handle.stream, mode), request, partial(_plan_call, call))
+        return _perform(call, Handle(handle.stream, mode), request)
     except Failure as failure:
         if failure.argument and "info" in call.routine:
             with suppress(Failure), at_once(handle.stream) as plan:

@@ -8,6 +8,7 @@ from clublas.streams import peers
 from clublas.streams.handle import Handle
 
 NON_BLOCKING = 1
+NOT_CAPTURING = 0
 
 
 def cudaStreamCreateWithPriority(handle: Handle, pointer: int, flags: int = 0, priority: int = 0) -> None:
@@ -21,7 +22,24 @@ cudaStreamCreate = cudaStreamCreateWithFlags = cudaStreamCreateWithPriority
 
 def cudaStreamGetFlags(handle: Handle, _: int, pointer: int) -> None:
     stream = handle.stream
-    give(pointer, c_int(NON_BLOCKING * (stream is not stream.leader and not stream.shared.takes_turns)))
+    give(pointer, c_int(0 if stream is stream.leader or stream.shared.takes_turns else NON_BLOCKING))
+
+
+def cudaStreamGetPriority(handle: Handle, _: int, pointer: int) -> None:
+    """The one that was asked for is clamped to the range, which is 0 to 0."""
+    give(pointer, c_int(0))
+
+
+def cudaStreamGetId(handle: Handle, _: int, pointer: int) -> None:
+    give(pointer, c_int64(handle.stream.key + 1))
+
+
+def cudaStreamGetDevice(handle: Handle, _: int, pointer: int) -> None:
+    give(pointer, c_int(handle.stream.device.number))
+
+
+def cudaStreamIsCapturing(handle: Handle, _: int, pointer: int) -> None:
+    give(pointer, c_int(NOT_CAPTURING))
 
 
 def cudaStreamDestroy(handle: Handle, _: int) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from clublas.api.decode import Values, illegal
+from clublas.api.decode import Values, host_numbers, illegal
 from clublas.api.host_arrays import HostArrays, vet
 from clublas.api.lapack import resident
 from clublas.api.routine import Call
@@ -33,6 +33,16 @@ def _tell_work(plan: Plan, address: int, precision: Precision, count: int) -> No
         plan.commands.append(Store(address + part * size, size, int(bits)))
 
 
+def _find_reach(call: Call, values: Values, plan: Plan) -> None:
+    """The pivots of a tall matrix name rows of B beyond n, and the reference swaps with those."""
+    n, ld = values["n"], values["ldb"]
+    if ld > n > 0 and values["nrhs"] and not call.decoder.is_row_major:
+        plan.decline()
+        vet(plan, call.decoder.operand(call.routine["ipiv"], values, plan))
+        pivots = host_numbers(values["ipiv"], f"i{values['index_bytes']}", n)
+        values["reach"] = int(pivots[pivots <= ld].max(initial=n))
+
+
 def _run(call: Call, values: Values, plan: Plan) -> bool:
     """Returns False if there was nothing to do."""
     routine, operands = call.routine, call.operands(values, plan)
@@ -52,6 +62,8 @@ def plan_call(call: Call, plan: Plan, words: Sequence[int]) -> None:
     _, _, index_bytes, *_ = plan.context
     routine, width = call.routine, fixed(index_bytes)
     values = call.decoder.values(words) | {"index_bytes": width, "info_bytes": width}
+    if any(array.pivoted for array in call.decoder.arrays):
+        _find_reach(call, values, plan)
     if "work" not in routine:
         _run(call, values, plan)
         return

@@ -78,17 +78,24 @@ def getrf(a: View, pivots: View | None, info: View) -> None:
 
 
 def getrs(trans: str, a: View, pivots: View | None, b: View) -> None:
-    """Solves op(A) X = B from getrf's factors. X replaces B."""
+    """Solves op(A) X = B from getrf's factors. X replaces B, whose further rows only take part in the swaps."""
     a, b = fixed_shape(a), fixed_shape(b)
+    x = b.row_range(0, a.rows)
     pivots, lower, upper = _part(pivots, 0, a.rows), _lower(a), _upper(a)
     if trans == "N":
         swap_rows(b, pivots)
-        trsm(True, 1, lower, b)
-        trsm(True, 1, upper, b)
+        trsm(True, 1, lower, x)
+        trsm(True, 1, upper, x)
     else:
         for factor in upper, lower:
-            trsm(True, 1, factor.T if trans == "T" else factor.adjoint, b)
+            trsm(True, 1, factor.T if trans == "T" else factor.adjoint, x)
         swap_rows(b, pivots, undoes=True)
+
+
+def laswp(a: View, k1: int, pivots: View, increment: int) -> None:
+    """Swaps the rows from number `k1` on. With a negative increment, the pivots come last first, and so do the swaps."""
+    rows = a.row_range(k1 - 1, a.rows - k1 + 1)
+    swap_rows(rows, pivots.upside_down if increment < 0 else pivots, k1 - 1, undoes=increment < 0)
 
 
 def gesv(a: View, pivots: View | None, b: View, info: View) -> None:
