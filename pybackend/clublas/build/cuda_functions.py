@@ -87,14 +87,16 @@ def _served(part: Library) -> Iterator[Function]:
     for name, row in part.table.get("served", {}).items():
         function = _declared(part, part.table["renamed"].get(name, name), row)
         words = [parameter.name for parameter in function.parameters]
-        fills_struct = "properties" in function or "attributes" in function
-        yield replace(function, request=name, words=(*words, *["CUDA_MAJOR"] * fills_struct))
+        has_struct = any(name in function for name in ("properties", "attributes", "wanted"))
+        yield replace(function, request=name, words=(*words, "CUDA_MAJOR") if has_struct else tuple(words))
 
 
 def _settings(part: Library) -> Iterator[Function]:
     for name, row in part.table.get("settings", {}).items():
-        yield _declared(part, f"cublasSet{name}", f"cublasHandle_t handle, {row['type']} mode")
-        yield _declared(part, f"cublasGet{name}", f"cublasHandle_t handle, {row['type']} *mode")
+        handle = INTERFACES[part.name][1]
+        prefix = handle.removesuffix("Handle_t")
+        yield _declared(part, f"{prefix}Set{name}", f"{handle} handle, {row['type']} value")
+        yield _declared(part, f"{prefix}Get{name}", f"{handle} handle, {row['type']} *value".replace("* *", "**"))
 
 
 def _transfers(part: Library) -> Iterator[Function]:

@@ -33,6 +33,7 @@ class HostRange:
     device: Any  # that was current when it was made
     memory: Any = None
     is_pinned: bool = False  # in truth, and so in that device's `addresses.pinned`
+    flags: int = 0  # that the program gave
 
 
 class HostAllocation(NamedTuple):

@@ -28,6 +28,13 @@ def promise(plan: Plan, address: int, size: int, value: int) -> None:
     plan.commands.append(Store(address, size, value))
 
 
+def taken(address: int, size: int) -> bytes:
+    """The other way: an input that comes by its address."""
+    if not address or is_wide(address):
+        raise refusal(CudaError.INVALID_VALUE, f"the pointer for an input ({address:#x}) is not a host address")
+    return ctypes.string_at(address, size)
+
+
 def require_flags(flags: int, allowed: int) -> None:
     if flags & ~allowed:
         raise refusal(CudaError.INVALID_VALUE, f"the flags ({flags:#x}) have bits that it does not take")
