@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from clublas.api.start import load
 from clublas.bench import engines
 from clublas.bench.exact import Array, errors
 from clublas.precision import PRECISIONS, Precision

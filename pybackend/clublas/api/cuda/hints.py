@@ -19,7 +19,8 @@ CPU = -1  # in place of a device's number
 ADVICE, ADVICE_FOR_A_DEVICE = range(1, 7), (3, 5, 6)  # cudaMemoryAdvise
 ATTACHMENTS = 1, 2, 4
 FIRST_POOL = 0x100  # the default pool of device 0; the others follow
-POOL_ATTRIBUTES = {1: c_int(1), 2: c_int(1), 3: c_int(1), 4: c_uint64(0)}  # three kinds of reuse, and a threshold
+# Three kinds of reuse, and a threshold.
+POOL_ATTRIBUTES: dict[int, c_int | c_uint64] = {1: c_int(1), 2: c_int(1), 3: c_int(1), 4: c_uint64(0)}
 # By cudaLaunchAttributeID: a window of access, a way to wait, a priority, a map of domains, and a domain.
 STREAM_ATTRIBUTES = {1: bytes(32), 3: bytes(c_int(1)), 8: bytes(4), 9: bytes(2), 10: bytes(4)}
 PRIORITY = 8

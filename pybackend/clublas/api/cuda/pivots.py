@@ -33,7 +33,7 @@ def _highest(call: Call, values: Values, plan: Plan, ld: int) -> int:
 
 
 def find_reach(call: Call, values: Values, plan: Plan) -> None:
-    """On the device, rows that no pivot names cost nothing. In host memory they are the program's, and stay untouched."""
+    """On the device, rows that no pivot names cost nothing. In host memory they must stay untouched."""
     array = next((array for array in call.decoder.arrays if array.pivoted), None)
     if not array or not values["ipiv"]:
         return

@@ -100,7 +100,7 @@ def getrs(trans: str, a: View, pivots: View | None, b: View) -> None:
 
 
 def laswp(a: View, k1: int, pivots: View, increment: int) -> None:
-    """Swaps the rows from number `k1` on. With a negative increment, the pivots come last first, and so do the swaps."""
+    """Swaps the rows from number `k1` on. With a negative increment, the pivots and the swaps come last first."""
     rows = a.row_range(k1 - 1, a.rows - k1 + 1)
     swap_rows(rows, pivots.upside_down if increment < 0 else pivots, k1 - 1, undoes=increment < 0)
 
