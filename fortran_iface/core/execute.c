@@ -59,7 +59,7 @@ static int run_launch(struct execution *run, const struct launch *it, const word
   const word *words = it->rest + it->buffer_count;
   struct chain chain;
   begin(run, &chain, 0);
-  return end(run, &chain, launch(run->stream, it->kernel, it->groups, it->rest, it->buffer_count, words,
+  return end(run, &chain, launch(run->stream, run->queue, it->kernel, it->groups, it->rest, it->buffer_count, words,
                                  command_end - words, CHAINED(chain)));
 }
 
@@ -164,6 +164,8 @@ static int run_command(struct execution *run, const word *command, struct reply 
   case LAUNCH: return run_launch(run, FIELDS(launch), command + command[1]);
   case APPEND: return run_append(run, FIELDS(append), command + command[1]);
   case DEFER: return run_defer(run, command);
+  case ONCE: return is_repeat(run->stream, command) ? 0 : run_launch(run, FIELDS(launch), command + command[1]);
+  case TURN: return turn(run->stream, FIELDS(turn)->way, &run->queue);
   case SETTLE: return settle(run->stream);
   case TRANSFER: return run_transfer(run, *FIELDS(transfer));
   case RECORD: return run_record(run, (word *)FIELDS(record)->cell);

@@ -69,7 +69,7 @@ static void check_kernel(const struct walk *walk, word address, word groups) {
 
 static void keep(const struct walk *walk, word *command) {
   void *fields = command + 2;
-  if (command[0] == LAUNCH || command[0] == DEFER) {
+  if (command[0] == LAUNCH || command[0] == DEFER || command[0] == ONCE) {
     struct launch *it = fields;
     check_kernel(walk, it->kernel, it->groups);
     for (word i = 0; i < it->buffer_count; i++) resolve(walk, it->rest + i);

@@ -25,12 +25,14 @@ struct opencl {
   int (*event_info)(word event, uint32_t what, size_t size, void *value, size_t *written);
   int (*event_profile)(word event, uint32_t what, size_t size, void *value, size_t *written);
   int (*memory_info)(word buffer, uint32_t what, size_t size, void *value, size_t *written);
+  word (*create_queue)(word context, word device, word properties, int *status);
+  int (*release_queue)(word queue);
 };
 #define OPENCL_NAMES                                                                                                  \
   "clSetKernelArg", "clEnqueueNDRangeKernel", "clEnqueueWriteBuffer", "clEnqueueReadBuffer",                          \
       "clEnqueueWriteBufferRect", "clEnqueueReadBufferRect", "clEnqueueMarkerWithWaitList",                           \
       "clEnqueueBarrierWithWaitList", "clFlush", "clWaitForEvents", "clRetainEvent", "clReleaseEvent",                \
-      "clGetEventInfo", "clGetEventProfilingInfo", "clGetMemObjectInfo"
+      "clGetEventInfo", "clGetEventProfilingInfo", "clGetMemObjectInfo", "clCreateCommandQueue", "clReleaseCommandQueue"
 
 extern struct opencl cl;
 

@@ -66,7 +66,9 @@ enum command {
   LAUNCH,
   APPEND,
   DEFER,
+  ONCE,
   SETTLE,
+  TURN,
   TRANSFER,
   RECORD,
   FOLLOW,
@@ -124,6 +126,18 @@ enum one_group { NEVER, IF_NEEDED, ALWAYS }; /* whether a list with this entry r
 struct defer {
   word kernel, groups, buffer_count, rest[];
 };
+
+/* A launch that is left out if an equal one has been made lately, and nothing has been settled since. */
+struct once {
+  word kernel, groups, buffer_count, rest[];
+};
+
+/* Launches between ASIDE and BACK go to a queue of their own, where they follow all that came before. They run beside
+   those between BACK and JOIN. */
+struct turn {
+  word way;
+};
+enum way { ASIDE, BACK, JOIN };
 
 /* Between lines in a buffer and in pinned memory. All but `height` count bytes. */
 struct transfer {
@@ -199,7 +213,7 @@ struct answer {
   word flags, bytes_moved, result, result_size;
 };
 
-enum { QUEUES = 2, SLOTS = 20, BLOCKS = 32, MOST_UNBUILT = 64 };
+enum { QUEUES = 2, SLOTS = 40, BLOCKS = 32, MOST_UNBUILT = 64 };
 
 struct slot {
   word buffer, size;
@@ -214,7 +228,7 @@ struct block { /* of pinned memory; queued commands may still read the first `us
 struct shared {
   word key;       /* what a request names the stream by: a handle, or a caller's queue */
   word is_listed; /* whether requests find it */
-  word queues[QUEUES], context, is_borrowed, is_unordered, is_timed;
+  word queues[QUEUES], context, device, is_borrowed, is_unordered, is_timed;
   word large_grid; /* in work-items */
   word fault;      /* the OpenCL status of a failure that no call has reported */
   word complaint;  /* 0, or the address of a word in which kernels leave a status for the next wait */

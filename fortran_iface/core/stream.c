@@ -30,15 +30,15 @@ uint64_t *clublas_core_default_stream(void) {
   return &key;
 }
 
-int launch(struct stream *stream, word address, word groups, const word *buffers, size_t buffer_count, const word *words,
-           size_t word_count, EVENTS) {
+int launch(struct stream *stream, word queue, word address, word groups, const word *buffers, size_t buffer_count,
+           const word *words, size_t word_count, EVENTS) {
   struct kernel *kernel = (struct kernel *)address;
   const size_t group = kernel->threads, work_items = groups * group;
   int status = cl.set_argument(kernel->handle, buffer_count, word_count * sizeof *words, words);
   for (size_t i = 0; i < buffer_count && !status; i++)
     status = cl.set_argument(kernel->handle, i, sizeof *buffers, buffers + i);
   if (status) return status;
-  status = cl.launch(stream->shared->queues[0], kernel->handle, 1, NULL, &work_items, &group, awaited_count, awaited, event);
+  status = cl.launch(queue, kernel->handle, 1, NULL, &work_items, &group, awaited_count, awaited, event);
   if (!status) kernel->launched |= grid_class(stream->shared, kernel, groups);
   return status;
 }
@@ -47,8 +47,8 @@ int launch(struct stream *stream, word address, word groups, const word *buffers
 int send_list(struct stream *stream) {
   struct list *list = &stream->list;
   if (!list->used) return 0;
-  const int status = launch(stream, list->kernel, list->groups, list->buffers, LIST_BUFFERS, &list->argument.count,
-                            1 + list->capacity, 0, NULL, NULL);
+  const int status = launch(stream, stream->shared->queues[0], list->kernel, list->groups, list->buffers, LIST_BUFFERS,
+                            &list->argument.count, 1 + list->capacity, 0, NULL, NULL);
   list_clear(list);
   stream->launches++;
   if (status) stream->shared->fault = status;
@@ -72,11 +72,44 @@ int settle(struct stream *stream) {
   for (; command < last && !status; command += command[1], stream->launches++) {
     const struct defer *it = (const void *)(command + 2);
     const word *words = it->rest + it->buffer_count;
-    status = launch(stream, it->kernel, it->groups, it->rest, it->buffer_count, words, command + command[1] - words, 0,
-                    NULL, NULL);
+    status = launch(stream, stream->shared->queues[0], it->kernel, it->groups, it->rest, it->buffer_count, words,
+                    command + command[1] - words, 0, NULL, NULL);
   }
-  stream->deferred_words = 0;
+  stream->deferred_words = stream->recent_count = 0;
   if (status) stream->shared->fault = status;
+  return status;
+}
+
+int is_repeat(struct stream *stream, const word *command) {
+  const size_t size = command[1] * sizeof *command;
+  if (command[1] > RECENT_WORDS) return 0;
+  word at = 0;
+  while (at < stream->recent_count && memcmp(stream->recent[at], command, size)) at++;
+  const int is_found = at < stream->recent_count;
+  if (!is_found && at < RECENT) stream->recent_count++;
+  memmove(stream->recent + 1, stream->recent, (at < RECENT ? at : RECENT - 1) * sizeof *stream->recent);
+  memcpy(stream->recent, command, size);
+  return is_found;
+}
+
+/* An event must have been flushed before another queue waits for it. */
+static int mark_flushed(word queue, word *event) {
+  const int status = cl.marker(queue, 0, NULL, event);
+  return status ? status : cl.flush(queue);
+}
+
+int turn(struct stream *stream, enum way way, word *queue) {
+  const struct shared *shared = stream->shared;
+  word start = 0;
+  int status = 0;
+  *queue = shared->queues[0];
+  if (way == BACK) return mark_flushed(stream->aside, &stream->aside_end);
+  if (stream->aside_end) status = cl.barrier(*queue, 1, &stream->aside_end, NULL), forget(&stream->aside_end);
+  if (way == JOIN || status) return status;
+  if (!stream->aside) stream->aside = cl.create_queue(shared->context, shared->device, 0, &status);
+  if (!status) status = mark_flushed(*queue, &start);
+  if (!status) status = cl.barrier(*queue = stream->aside, 1, &start, NULL);
+  forget(&start);
   return status;
 }
 
@@ -203,6 +236,8 @@ struct stream *open_stream(struct shared *shared) {
 void close_stream(struct stream *stream) {
   flush_all();
   forget(&stream->milestone), forget(&stream->shared->end);
+  forget(&stream->aside_end);
+  if (stream->aside) cl.release_queue(stream->aside);
   free(stream->deferred), free((void *)stream->shared->mirrors.entries);
   struct stream **link = &streams;
   while (*link != stream) link = &(*link)->next;

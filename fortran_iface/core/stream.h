@@ -1,7 +1,7 @@
 #pragma once
 #include "list.h"
 
-enum { MOST_DEFERRED_WORDS = 4096 };
+enum { MOST_DEFERRED_WORDS = 4096, RECENT = 16, RECENT_WORDS = 40 };
 
 /* The core's side of a Python Stream. */
 struct stream {
@@ -11,6 +11,8 @@ struct stream {
   int is_behind; /* its leader has commands that it has not followed */
   word launches, milestone;
   word *deferred, deferred_words; /* DEFER commands */
+  word aside, aside_end;          /* its further queue, once that has been needed; and an event to join */
+  word recent_count, recent[RECENT][RECENT_WORDS]; /* ONCE commands, the latest to be met first */
   struct list list;
 };
 
@@ -35,13 +37,17 @@ struct stream *find_stream(word key);
 struct stream *open_stream(struct shared *shared);
 void close_stream(struct stream *stream);
 
-int launch(struct stream *stream, word kernel, word groups, const word *buffers, size_t buffer_count, const word *words,
-           size_t word_count, EVENTS);
+int launch(struct stream *stream, word queue, word kernel, word groups, const word *buffers, size_t buffer_count,
+           const word *words, size_t word_count, EVENTS);
 int send_list(struct stream *stream);
 int flush(struct stream *stream);
 
 int defer(struct stream *stream, const word *command);
 int settle(struct stream *stream);
+int is_repeat(struct stream *stream, const word *command);
+
+/* `queue` becomes the one for later launches. */
+int turn(struct stream *stream, enum way way, word *queue);
 
 /* Makes `end` an event for all that the stream has been given, and flushes. */
 int mark_end(struct stream *stream);

@@ -122,7 +122,7 @@ def test_launches_where_lists_are_read_back(order, homes, room, copies, products
     assert (names.count("members_copy"), sum("gemm" in name for name in names)) == (copies, products)
 
 
-def test_scattered_products_take_two_launches_and_are_replayed():
+def test_scattered_products_take_one_launch_and_are_replayed():
     make = Maker("d", 6)
 
     def scattered(values, _):
@@ -135,7 +135,7 @@ def test_scattered_products_take_two_launches_and_are_replayed():
         with plans_made() as plans:
             for order in range(9, 17):
                 multiply(make, "NN", (order, 10, 25 - order), 3, 2, 5, scattered)
-    assert names[0] == "translate" and len(names) == 2
+    assert len(names) == 1
     assert len(plans) < 8
 
 

@@ -12,7 +12,7 @@ import pytest
 
 from clublas.device import ptx as rewriting
 from clublas.device.kernels import Kernels
-from clublas.launchers.pointers import POINTERS
+from clublas.launchers.pointers import Lists
 from clublas.operations.blas import extensions, level3
 from clublas.operations.lapack import batched_lu, cholesky, lu, qr
 from clublas.precision import PRECISIONS
@@ -22,8 +22,8 @@ from support.libraries import DTYPES, DeviceMode, kernels_in, new_stream, runnin
 from support.programs import ROOT, succeed
 
 CLANG = ("clang", "-x", "cl", "-cl-std=CL1.2", "-O2", "-w", "-")
-KERNEL_HEAD = re.compile(r"^\$:(gated_)?signature\(|^kernel ", re.M)
-INCLUDED = {"common", "gate"}
+KERNEL_HEAD = re.compile(r"^\$:(\w+_)?signature\(|^kernel ", re.M)
+INCLUDED = {"common", "gate", "gemm_common"}
 TEMPLATES = {path.stem for path in ROOT.glob("kernels/*/*.fypp") if KERNEL_HEAD.search(path.read_text())} - INCLUDED
 
 
@@ -35,6 +35,7 @@ def factor(stream, p):
     run(stream, cholesky.potrf, Triangle(a[:8, :8], True), info)
     run(stream, lu.getrf, np.zeros((40_000, 2), a.dtype), None, info)
     run(stream, lu.getrf, np.zeros((20, 200), a.dtype), None, info)
+    run(stream, level3.trsm, True, 1, Triangle(a, False), a)
     run(stream, lu.gesv, a, np.zeros(len(a), np.int32), a, info)
     for small in a[None, :8, :8], a[None]:
         run(stream, batched_lu.getrf, small, None, info)
@@ -49,7 +50,7 @@ def extend(stream, p):
     run(stream, lambda a, b: extensions.geam(1, a.T, 1, a, b), a, a)
     members = np.zeros(2, np.int64)
     for a in np.zeros((2, 2, 2), DTYPES[p]), np.zeros((2, 8, 8), DTYPES[p]), np.zeros((2, 200, 200), DTYPES[p]):
-        run(stream, lambda a, it: level3.gemm_listed(it._replace(precision=POINTERS), 1, a, a, 0, a), a, members)
+        run(stream, lambda a, it: level3.gemm_listed(Lists((it,) * 4, (0,) * 6), 1, a, a, 0, a), a, members)
 
 
 def sources(kind, p):
@@ -100,7 +101,6 @@ def sources(kind, p):
             device.kernel("gather", precision, "matrix_copy", gathers=True),
             device.kernel("fetch", single, "map", words=precision.size // 4),
             device.kernel("write_back", single, "map", share=2048),
-            device.kernel("translate", single, "map", threads=64, most_named=99),
             device.kernel("locate", single, "map", threads=1),
         ]
         device.kernels.build([kernel.int_ptr for kernel in rest])
@@ -129,7 +129,7 @@ TARGETS = {  # the compiler, the other kind's own kernels, and instructions that
         {"gemm_portable"},
         ("mma.sync", "cp.async", "fence.acq_rel", "\twgmma.fence", "mul.rn.f"),
     ),
-    "gpu": (compile_for_gfx90a, {"cholesky_tiles", "gemm_tensor", "gemm_warp", "lu_solve"}, ("v_fma",)),
+    "gpu": (compile_for_gfx90a, {"cholesky_tiles", "gemm_tensor", "gemm_warp", "solve_tiles"}, ("v_fma",)),
 }
 
 

@@ -2,7 +2,6 @@
 
 import time
 from itertools import product
-from unittest import mock
 
 import numpy as np
 import pyopencl as cl
@@ -18,7 +17,18 @@ from clublas.streams.handle import Handle
 from clublas.streams.stream import Stream
 from clublas.view import dense
 from support.cases import LEVEL_3, Maker, assert_agrees, case, families, gemm
-from support.libraries import DTYPES, DeviceMode, clublas, kinds, new_stream, plans_made, reference, running_on
+from support.libraries import (
+    DTYPES,
+    DeviceMode,
+    clublas,
+    kinds,
+    launches,
+    new_stream,
+    plans_made,
+    reference,
+    refusing,
+    running_on,
+)
 from support.modular import counting, multiply, normal, running, same_bits, stream_for
 
 MIB = 1 << 20
@@ -102,15 +112,14 @@ def test_blocks_change_no_bit(p):
 
 
 def test_a_triangle_splits_a_once_and_skips_the_other_half():
-    a, c, launches = np.ones(600 * 5), np.zeros(600 * 600), []
-    with running("modular") as stream, counting(stream):
+    a, c = np.ones(600 * 5), np.zeros(600 * 600)
+    with running("modular") as stream, counting(stream), launches(stream) as recipes:
         first_integer, counts = stream.first_integer, []
         stream.first_integer = lambda buffer: counts.append(first_integer(buffer)) or counts[-1]
-        stream.run = lambda commands: (launches.extend(map(repr, commands)), Stream.run(stream, commands))
         assert DeviceMode(0)("dsyrk", "L", "N", 600, 5, np.float64(1), a, 600, np.float64(0), c, 600) == 0
     assert (c.reshape(600, 600) == 5 * np.triu(np.ones(600))).all()
     assert counts == [11, 11]  # of 15 tiles
-    assert [sum(name in launch for launch in launches) for name in ("measure", "split")] == [1, 2]
+    assert [sum(name in recipe.template for recipe in recipes) for name in ("measure", "split")] == [1, 2]
 
 
 def test_a_replayed_product_gives_the_same_bits():
@@ -208,12 +217,7 @@ def test_a_driver_that_refuses_wgmma_costs_one_line(capfd):
     a, b, c = operands("d", 20, 20, 20)
     with running("native"):
         native = multiply(a, b, 1, 2, c)
-    with running("modular") as stream, mock.patch.object(ptx, "MARK", "//a mark that this driver has dropped"):
-        device = stream.device
-        device._kernels = {key: kernel for key, kernel in device._kernels.items() if key[0] != "modular_multiply"}
-        build_kernel, source = device._build, device.source
-        device._build = lambda name, p, given: build_kernel(name, p, given | {"wgmma": "multiply" in name})
-        device.source = lambda name, p, given: source(name, p, given | {"wgmma": False})
+    with running("modular") as stream, refusing(stream, "modular_multiply"):
         assert all(same_bits(multiply(a, b, 1, 2, c), native) for _ in range(3))
     assert ["native kernel" in line for line in capfd.readouterr().err.splitlines()] == [True]
 

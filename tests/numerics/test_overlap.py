@@ -69,7 +69,7 @@ def test_disjoint_blocks_of_one_array_are_not_copied(blas, monkeypatch):
 def test_check_names_an_overlap_on_device_pointers(capfd):
     stream, blas, a, one = new_stream(kinds()[0]), clublas("device"), np.zeros((), np.int64), np.float64(1)
     stream.device.checks = True
-    with running_on(stream):
+    with running_on(stream, replays=False):
         assert blas("alloc", 100, 8, a) == 0
         assert blas("set_vector", 100, 8, np.ones(100), 1, a, 1) == 0
         assert blas("daxpy", 9, one, a, 1, a, 1) == 0

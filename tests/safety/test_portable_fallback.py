@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.cases import Maker, assert_agrees, case
-from support.libraries import DeviceMode, clublas, kinds, new_stream, reference, running_on
+from support.libraries import DeviceMode, clublas, kinds, new_stream, reference, refusing, running_on
 
 pytestmark = pytest.mark.skipif("cpu" not in kinds(), reason="needs a device that refuses PTX and runs the rest")
 
@@ -32,7 +32,6 @@ def test_the_call_goes_on_with_the_portable_kernels(mode, limit, first, capfd):
 
 
 def test_a_failure_of_the_portable_kernels_too_is_an_error(capfd):
-    with believing_in_ptx() as stream:
-        stream.device.source = lambda *arguments: "no kernel"
+    with believing_in_ptx() as stream, refusing(stream, "map_list"):
         assert clublas("thunking")("dscal", 3, np.float64(2), np.ones(3), 1) == 13
     assert ["portable kernels" in line for line in notices(capfd)] == [True, False]

@@ -5,6 +5,7 @@ import os
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
@@ -15,7 +16,9 @@ from clublas.build import libraries
 from clublas.build.variants import Variant
 from clublas.core.format import Kind
 from clublas.device import selection, tuning
+from clublas.device.compiler import DoesNotBuild
 from clublas.device.device import Device
+from clublas.device.kernels import Kernels
 from clublas.settings import home
 from clublas.streams.handle import legacy
 from clublas.streams.stream import Stream
@@ -168,7 +171,7 @@ def kernels_in(stream, expansion):
     """The recipe of each launch."""
     words, at = (ctypes.c_int64 * expansion.length).from_address(expansion.commands), 0
     while at < len(words):
-        if words[at] in (Kind.LAUNCH, Kind.APPEND, Kind.DEFER):
+        if words[at] in (Kind.LAUNCH, Kind.APPEND, Kind.DEFER, Kind.ONCE):
             family, member = stream.device.kernels.at(words[at + 2])
             yield family.recipe(member)
         at += words[at + 1]
@@ -187,3 +190,15 @@ def launches(stream):
     with mock.patch.object(stream, "execute", noting):
         yield recipes
     stream.shared.is_listed = was_listed
+
+
+def refusing(stream, template):
+    """In here, the stream's driver cannot build that kernel."""
+    compiler = stream.device.kernels.compiler
+
+    def build(needed, likely=()):
+        if any(recipe.template == template for recipe in needed):
+            raise DoesNotBuild(template, "this device", "error: refused", cl.status_code.BUILD_PROGRAM_FAILURE)
+        return compiler.build(needed)
+
+    return mock.patch.object(stream.device, "kernels", Kernels(SimpleNamespace(build=build)))

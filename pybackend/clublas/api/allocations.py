@@ -99,7 +99,8 @@ def free(plan: Plan, address: int) -> None:
         plan.decline()
         plan.held.callback(memory.trim)
     plan.commands += Remove(addresses.table.address, live.address), Increase(addresses.book("changes"), 1)
+    waits = is_watched(plan) or plan.load(addresses.book("is_located"))  # the driver knows nothing of listed members
     owing = Store(plan.own("owed"), 8, plan.load(plan.own("turns")))
-    plan.commands.append(Finish(Reach.WHOLE_DEVICE) if is_watched(plan) else owing)
+    plan.commands.append(Finish(Reach.WHOLE_DEVICE) if waits else owing)
     plan.commands.append(Insert(memory.pool.address, size, 0, live.handle, age, live.place))
     _account(plan, -size)

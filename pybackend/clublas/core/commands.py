@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from clublas.core.format import SIZES, enumeration, record
 
 LIST_BUFFERS = SIZES["LIST_BUFFERS"]
-OneGroup, Reach = enumeration("one_group"), enumeration("reach")
+OneGroup, Reach, Way = map(enumeration, ("one_group", "reach", "way"))
 
 Invoke, Need, Launch, Append, Vector = map(record, ("invoke", "need", "launch", "append", "vector"))
 Defer, Transfer, Record, Follow, Wait = map(record, ("defer", "transfer", "record", "follow", "wait"))
-Stage, Finish, Await = map(record, ("stage", "finish", "await"))
+Once, Turn, Stage, Finish, Await = map(record, ("once", "turn", "stage", "finish", "await"))
 Insert, Remove, Increase, Release = map(record, ("insert", "remove", "increase", "release"))
 Copy, Store, Reply = record("copy"), record("store"), record("answer", "Reply")
 

@@ -53,13 +53,13 @@ class Device:
         self.shares_memory = self.is_pocl_cpu and limit is None
         self.uses_ptx = tuning.is_sm_90(device)
         self._has_copiers = False
-        # Whether the program has a stream, an event or a list of pointers, and so could tell that a wait was left out.
+        # Whether the program has a stream or an event, and so could tell that a wait was left out.
         self.is_watched = c_int64()
         self.complaint = np.empty(0, np.uint8)  # see struct shared
         self.longest_loop = OLD_LLVMPIPE_LOOP if is_old_llvmpipe(device) else None
         if is_old_llvmpipe(device):
             for limits in self.tuning["map_list"].values():
-                limits["longest"] = 0
+                limits["longest"] = limits["side"] = 0
 
     @property
     def transfer(self) -> tuning.Parameters:
@@ -79,6 +79,11 @@ class Device:
     def keeps_addresses(self) -> bool:
         """Whether a buffer that has been used stays where it is, so that a kernel can reach it unnamed."""
         return self.maps_host
+
+    @property
+    def overlaps_kernels(self) -> bool:
+        """Whether a factorisation gains by running its panels beside its updates."""
+        return bool(self.transfer["overlaps"])
 
     @property
     def polls(self) -> bool:

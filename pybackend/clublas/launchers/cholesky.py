@@ -1,6 +1,6 @@
 """Launches the Cholesky kernels. They see only lower triangles, which begin at column `first` of the whole matrix."""
 
-from clublas.integers import ceil_div
+from clublas.integers import ceil_div, is_less
 from clublas.launchers.factor_tiles import has_tensor_cores, tile_kernel
 from clublas.view import View
 
@@ -9,11 +9,14 @@ WIDEST, GRAIN = 2048, 256  # columns of a panel; wider ones are cut where GEMM's
 
 
 def widest_panel(a: View) -> int:
-    return WIDEST if has_tensor_cores(a) else BLOCK_ORDER
+    """A real matrix of twice the width still waits for its diagonal more than for its products."""
+    if not has_tensor_cores(a):
+        return BLOCK_ORDER
+    return WIDEST if a.precision.is_complex else WIDEST + WIDEST * is_less(a.rows, 2 * WIDEST + 1)
 
 
 def grain(a: View) -> int:
-    return min(GRAIN, widest_panel(a))
+    return GRAIN if has_tensor_cores(a) else BLOCK_ORDER
 
 
 def factor_block(a: View, info: View, first: int) -> None:
@@ -23,7 +26,7 @@ def factor_block(a: View, info: View, first: int) -> None:
 
 def factor_panel(a: View, info: View, first: int) -> None:
     """It needs tensor cores."""
-    kernel, tile = tile_kernel("cholesky_tiles", [a], real_depth=32, by_columns=a.rs == 1)
+    kernel, tile = tile_kernel("cholesky_tiles", a, real_depth=32, by_columns=a.rs == 1)
     tall, wide = ceil_div(a.rows, tile), ceil_div(a.cols, tile)
     views = a, info, a.plan.counters(2 + tall)
     a.plan.launch(kernel, tall * wide - wide * (wide - 1) // 2, views, (first, info.precision.size // 4))

@@ -10,7 +10,7 @@ from clublas.device.tuning import SHAPES, Parameters, tile_threads
 from clublas.integers import ceil_div, greater, is_equal, is_less, lesser
 from clublas.launchers import gemm_tiling, modular, small_products
 from clublas.launchers.gemm_tiling import BAND, MOST_SPLITS, SHALLOWEST_SPLIT, Problem, Tiling
-from clublas.launchers.small_products import layouts, listing
+from clublas.launchers.small_products import Members, layouts, listing
 from clublas.plans.nested import planned
 from clublas.resources import read_table
 from clublas.view import View
@@ -40,21 +40,28 @@ def _variant(shape: Parameters, name: str, letter: str) -> Parameters:
 
 
 def _launch(
-    tiling: Tiling, slices: int, views: tuple[View, ...], integers: tuple[int, ...], scalars: Any, gate: Gate
+    tiling: Tiling,
+    slices: int,
+    operands: tuple[View, View, View],
+    depths: tuple[int, int],
+    scalars: Any,
+    rest: tuple[Members, Gate],
 ) -> None:
-    a, b, c, members = views
+    (a, b, c), (members, gate) = operands, rest
     plan, device, precision = c.plan, c.plan.device, c.precision
     name = device.tuning["gemm"][precision.letter]["kernel"]
-    variant: dict[str, Any] = {"listed": listing(members), "gated": bool(gate.refused)}
+    listed, (table, *lists), of_lists = listing(members, c)
+    views, integers = (*lists, *gate.refused), (*of_lists, *gate.corner)
+    variant: dict[str, Any] = {"listed": listed, "gated": bool(gate.refused)}
     if name == "gemm_cpu":
         kernel, (shape,) = device.kernel(name, precision, "gemm", **variant), tiling.shapes
         with plan.workspace(precision, shape["packed"], shape["workers"]) as packed:
-            views = (*views, packed, plan.counters(), *gate.refused)
-            plan.launch(kernel, shape["workers"], views, (*integers, slices, *shape["sizes"], *gate.corner), scalars)
+            views = a, b, c, table, packed, plan.counters(), *views
+            plan.launch(kernel, shape["workers"], views, (*depths, slices, *shape["sizes"], *integers), scalars)
         return
     tile = Choice([_variant(shape, name, precision.letter) for shape in tiling.shapes], tiling.chosen)
     kernel = device.kernel(name, precision, "gemm", **variant, band=BAND, tile=tile, **layouts(a, b))
-    plan.launch(kernel, tiling.tiles * slices, views + gate.refused, integers + gate.corner, scalars)
+    plan.launch(kernel, tiling.tiles * slices, (a, b, c, table, *views), (*depths, *integers), scalars)
 
 
 def _tiling(c: View, k: int, may_split: bool) -> Tiling:
@@ -69,7 +76,7 @@ def _tiling(c: View, k: int, may_split: bool) -> Tiling:
 
 
 @planned
-def product(alpha: complex, a: View, b: View, beta: complex, c: View, members: View | None = None) -> None:
+def product(alpha: complex, a: View, b: View, beta: complex, c: View, members: Members = None) -> None:
     """C = alpha A B + beta C on the stored cells of C, for dense A and B. A listed batch has `members`."""
     b = b.T
     if not c.by_columns:
@@ -79,19 +86,19 @@ def product(alpha: complex, a: View, b: View, beta: complex, c: View, members: V
         alpha, a, b = 0, c._replace(cols=0), c._replace(cols=0)
     elif c.batch > 1 and small_products.product(alpha, a, b, beta, c, members):
         return
-    elif members is None:
+    elif members is None and not c.plan.is_aside:  # the planes are the main queue's
         refused = modular.product(alpha, a, b, beta, c)
     _native(alpha, a, b, beta, c, members, Gate((refused,), (0, 0)) if refused else Gate())
 
 
 @planned
-def _native(alpha: complex, a: View, b: View, beta: complex, c: View, members: View | None, gate: Gate) -> None:
+def _native(alpha: complex, a: View, b: View, beta: complex, c: View, members: Members, gate: Gate) -> None:
     """C = alpha A B^T + beta C in floating point, where C is held by columns."""
     plan, precision, m, n, k = c.plan, c.precision, c.rows, c.cols, a.cols
     tiling = gemm_tiling.for_batch(beta, c, k) if c.batch > 1 else None
     tiling = tiling or _tiling(c, k, may_split=c.batch == 1 and members is None)
     if tiling.splits == 1:
-        _launch(tiling, c.batch, (a, b, c, members or c.unused), (k, 0), (alpha, beta), gate)
+        _launch(tiling, c.batch, (a, b, c), (k, 0), (alpha, beta), (members, gate))
         if tiling.corner:
             i, j = tiling.corner
             a, b, c = a.row_range(i, m - i), b.row_range(j, n - j), c.block(i, j, m - i, n - j)
@@ -100,7 +107,7 @@ def _native(alpha: complex, a: View, b: View, beta: complex, c: View, members: V
     with plan.workspace(precision, m, n * tiling.splits) as scratch:
         parts = scratch._replace(cols=n, kl=c.kl, ku=c.ku, stride=m * n)
         a, b = (view._replace(cols=tiling.depth, stride=tiling.depth * view.cs) for view in (a, b))
-        _launch(tiling, tiling.splits, (a, b, parts, parts.unused), (k, tiling.depth), (1, 0), gate)
+        _launch(tiling, tiling.splits, (a, b, parts), (k, tiling.depth), (1, 0), (None, gate))
         combine = plan.device.kernel("gemm_combine", precision, "gather", gated=bool(gate.refused))
         views, integers = (parts, c, *gate.refused), (tiling.splits, *gate.corner)
         plan.launch(combine, ceil_div(m * n, 32), views, integers, (alpha, beta))

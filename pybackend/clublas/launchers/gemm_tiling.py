@@ -15,13 +15,13 @@ from clublas.precision import Precision
 from clublas.view import View
 
 BAND = 16  # block columns that work-groups walk together
-SHALLOWEST_SPLIT = 256
+SHALLOWEST_SPLIT = 128
 MOST_TILES, MOST_SPLITS = 8, 2048  # bounds of the indices that an option carries
 TRIANGLE_PERCENT = 55  # of a square's tiles that meet its triangle
 # The cost model counts multiply-adds of one compute unit. These were fitted to sweeps of shapes on an H200.
-TILE_DEPTH = 128  # a tile's start and store, as extra depth
-SECOND_LAUNCH = 1_000_000
-COMBINED_CELL = 100  # adding up one partial sum
+TILE_DEPTH = 96  # a tile's start and store, as extra depth
+SECOND_LAUNCH = 2_000_000
+COMBINED_CELL = 70  # adding up one partial sum
 DEEP_ENOUGH_FOR_CORNER = 1024
 WORTH_A_CORE = 1 << 18  # multiply-adds, on a CPU
 TILES_PER_CORE = 8  # of a triangle, whose tiles differ in their work

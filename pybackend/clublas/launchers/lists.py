@@ -21,6 +21,10 @@ def _limits(plan: Plan, precision: Precision) -> Parameters:
     return plan.device.tuning["map_list"][precision.letter]
 
 
+def _may_hold_back(plan: Plan) -> bool:
+    return not (plan.stream.is_borrowed or plan.is_aside)
+
+
 def _append(
     like: View,
     operation: str,
@@ -31,7 +35,7 @@ def _append(
 ) -> None:
     """`like` has the entry's length and precision."""
     device, precision = like.plan.device, like.precision
-    scalar_words = 8 if precision.is_complex else 5 if device.has_cpu_kernels else 4
+    scalar_words = 8 if precision.is_complex else 4
     capacity = min(_limits(like.plan, precision)["bytes"], device.argument_bytes) // 8 - LIST_BUFFERS - 1
     layout = {"capacity": capacity, "scalar_words": scalar_words, "buffer_count": LIST_BUFFERS, "placed": PLACED}
     kernel = device.kernel("map_list", precision, "map_list", operations=OPERATIONS, **layout)
@@ -58,7 +62,7 @@ def takes_vector(operation: str, x: View, scalars: Sequence[Any]) -> bool:
     """An entry has room for one place, whose offset must count what the vectors' do."""
     if any(isinstance(it, Place) and (len(scalars) > 1 or it.cell.precision is not x.precision) for it in scalars):
         return False
-    may_wait = operation in ELEMENTWISE and not x.plan.stream.is_borrowed
+    may_wait = operation in ELEMENTWISE and _may_hold_back(x.plan)
     return may_wait and x.rows <= _limits(x.plan, x.precision)["longest"]
 
 
@@ -75,7 +79,7 @@ def notify_host(like: View) -> None:
 
 def takes_matrix(a: View, *scalars: complex) -> bool:
     limits = _limits(a.plan, a.precision)
-    if "side" not in limits or a.plan.stream.is_borrowed or a.flags & ~CONJUGATE or a.qr or a.qc:
+    if not _may_hold_back(a.plan) or a.flags & ~CONJUGATE or a.qr or a.qc:
         return False
     if any(map(is_placed, scalars)):
         return False
@@ -85,10 +89,10 @@ def takes_matrix(a: View, *scalars: complex) -> bool:
 def product(alpha: complex, a: View, x: View, beta: complex, y: View) -> None:
     """y = alpha A x + beta y, where y is not x."""
     operands = [_vector(x, False), _vector(y, True), _vector(a, False)]
-    _append(a, "small_product", operands, (alpha, beta), OneGroup.ALWAYS, (a.cols, a.cs, a.flags))
+    _append(a, "small_product", operands, (alpha, beta), OneGroup.ALWAYS, (a.cs, 4 * a.cols + a.flags))
 
 
 def update(a: View, alpha: complex, x: View, y: View) -> None:
     """A += alpha x y^T, for A held by columns."""
     operands = [_vector(x, False), _vector(y, False), _vector(a, True)]
-    _append(a, "small_update", operands, (alpha,), OneGroup.ALWAYS, (a.cols, a.cs, x.flags | y.flags << 1))
+    _append(a, "small_update", operands, (alpha,), OneGroup.ALWAYS, (a.cs, 4 * a.cols + x.flags + 2 * y.flags))

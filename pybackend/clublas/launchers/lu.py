@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from clublas.integers import ceil_div, greater, lesser
 from clublas.launchers import vectors
-from clublas.launchers.factor_tiles import has_tensor_cores, tile_kernel
+from clublas.launchers.factor_tiles import has_tensor_cores
 from clublas.precision import PRECISIONS, record
 from clublas.view import View
 
@@ -15,9 +15,9 @@ HELPERS = 64  # work-items of a group that hold no row of a panel
 MOST_GROUPS = 128  # that share a panel
 PATIENCE = 1 << 15  # looks at the roll before a group takes a shared panel alone: about as long as that would take
 ROW_BYTES, WIDEST_PANEL = 512, 64  # of a row that one work-item holds in registers
-CACHED_BYTES = 32 << 20  # of a strip that sm_90's L2 cache holds
+STRIP_BYTES = 96 << 20  # whose update hides behind a panel
+WORTH_OVERLAPPING = 12 << 20  # bytes that are updated
 STRIP_PANELS, WIDEST_STRIP = 4, 4096  # the latter keeps a mailbox's rounds within a tag's 16 bits
-LARGEST_SOLVE = 1024  # beyond it, a GEMM between two halves is quicker
 
 
 class Sizes(NamedTuple):
@@ -56,8 +56,8 @@ def panel_width(a: View) -> int:
 
 def is_strip(a: View) -> bool:
     """Whether it is quickest to update all of `a` after each panel."""
-    is_cached = _fits_registers(a) and a.rows * a.cols * a.precision.size <= CACHED_BYTES
-    return a.cols <= (WIDEST_STRIP if is_cached else STRIP_PANELS * panel_width(a))
+    is_small = _fits_registers(a) and a.rows * a.cols * a.precision.size <= STRIP_BYTES
+    return a.cols <= (WIDEST_STRIP if is_small else STRIP_PANELS * panel_width(a))
 
 
 def as_words(integers: View | None, like: View) -> View:
@@ -81,23 +81,31 @@ class Strip(NamedTuple):
         """Of a panel."""
         return panel_width(self.a)
 
-    def factor_panel(self, at: int, width: int, pivots: View | None, info: View) -> None:
-        """Factors `width` columns from (at, at) down. The others get their swaps, and those to the right U's rows."""
-        plan, precision, rows = self.a.plan, self.a.precision, self.a.row_range(at, self.a.rows - at)
-        first, swaps = self.first + at, as_words(pivots, rows)
+    def looks_ahead(self, at: int) -> bool:
+        """Whether the update beyond the panel at (at, at) is worth a launch of its own."""
+        cells = (self.a.rows - at) * (self.a.cols - at - self.width)
+        return self.a.plan.device.overlaps_kernels and cells * self.a.precision.size >= WORTH_OVERLAPPING
+
+    def _rows(self, at: int) -> tuple[View, int]:
+        """From the panel at (at, at) down; and its width."""
+        return self.a.row_range(at, self.a.rows - at), lesser(self.width, self.a.cols - at)
+
+    def factor_panel(self, at: int, pivots: View | None, info: View) -> None:
+        plan, (rows, width) = self.a.plan, self._rows(at)
         threads = 1 if plan.device.has_cpu_kernels else THREADS
         way = {"in_registers": _fits_registers(self.a), "is_shared": _most_groups(rows) > 0, "most_groups": MOST_GROUPS}
-        kernel = plan.device.kernel("lu_panel", precision, "map", threads=threads, width=self.width, **way)
-        views = rows.col_range(at, width), swaps, as_words(info, rows), self.mailbox
-        plan.launch(
-            kernel,
-            greater(1, lesser(self.groups, ceil_div(rows.rows, THREADS - HELPERS))),
-            views,
-            (first, at, PATIENCE),
-        )
+        kernel = plan.device.kernel("lu_panel", rows.precision, "map", threads=threads, width=self.width, **way)
+        views = rows.col_range(at, width), as_words(pivots, rows), as_words(info, rows), self.mailbox
+        groups = greater(1, lesser(self.groups, ceil_div(rows.rows, THREADS - HELPERS)))
+        plan.launch(kernel, groups, views, (self.first + at, at, PATIENCE))
+
+    def follow_panel(self, at: int, pivots: View | None) -> None:
+        """The other columns get its swaps, and those to the right U's rows."""
+        plan, (rows, width) = self.a.plan, self._rows(at)
         if others := rows.cols - width:
-            kernel = plan.device.kernel("lu_beside", precision, "map", threads=THREADS, width=self.width)
-            plan.launch(kernel, ceil_div(others, THREADS // min(32, self.width)), (rows, swaps), (first, at, width))
+            kernel = plan.device.kernel("lu_beside", rows.precision, "map", threads=THREADS, width=self.width)
+            groups = ceil_div(others, THREADS // min(32, self.width))
+            plan.launch(kernel, groups, (rows, as_words(pivots, rows)), (self.first + at, at, width))
 
 
 @contextmanager
@@ -121,15 +129,3 @@ def swap_rows(a: View, pivots: View | None, first: int = 0, undoes: bool = False
         plan.launch(kernel, ceil_div(moves.rows, kernel.threads), (as_words(pivots, a), moves), (first, a.rows))
         kernel = plan.device.kernel("lu_permute", a.precision, "map", threads=threads, batch=batch)
         plan.launch(kernel, a.cols, (a, moves), (int(undoes),))
-
-
-def largest_solve(a: View) -> int:
-    """The highest order that `solve_lower` takes."""
-    return LARGEST_SOLVE if has_tensor_cores(a) else 0
-
-
-def solve_lower(a: View, b: View) -> None:
-    """Solves L X = B, where L has a unit diagonal and lies below that of `a`. X replaces B."""
-    kernel, tile = tile_kernel("lu_solve", (a, b), real_depth=16)
-    strips = ceil_div(b.cols, tile)
-    a.plan.launch(kernel, strips * ceil_div(b.rows, tile), (b.T, a, a.plan.counters(1 + strips)))

@@ -7,7 +7,7 @@ is done, marked cells go back and all are forgotten. So the host, and other stre
 
 from contextlib import closing
 
-from clublas.core.commands import Defer
+from clublas.core.commands import Defer, Once
 from clublas.errors import Failure
 from clublas.integers import ceil_div, lesser, rounded
 from clublas.launchers import vectors
@@ -67,5 +67,5 @@ def reach(view: View, address: int, span: int, is_read: bool, is_written: bool) 
     height = lesser(visited.rows, TALLEST)
     kernel = device.kernel("fetch", PRECISIONS["s"], "map", words=size // WORD)
     integers = height, start, mirror.size, int(is_read), int(is_written)
-    plan.launch(kernel, tile_count(visited, height) * view.batch, (view, visited), integers)
+    plan.launch(kernel, tile_count(visited, height) * view.batch, (view, visited), integers, command=Once)
     return view

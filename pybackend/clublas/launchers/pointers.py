@@ -1,4 +1,4 @@
-"""Lists of a program's pointers, which stay on the device: a kernel checks and translates them (kernels/memory).
+"""Lists of a program's pointers, which stay on the device: each kernel checks and translates those that it needs.
 
 Kernels then reach the members by address. OpenCL does not promise that a buffer keeps one; see Device.keeps_addresses.
 """
@@ -6,6 +6,7 @@ Kernels then reach the members by address. OpenCL does not promise that a buffer
 import ctypes
 from collections.abc import Sequence
 from contextlib import closing
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from clublas.core.commands import Copy, Store, Transfer
 from clublas.core.faults import BAD_MEMBER, MOST_NAMED
 from clublas.core.format import structure
 from clublas.core.tables import ENTRY_BYTES
-from clublas.integers import ceil_div, lesser, rounded
+from clublas.integers import lesser, rounded
 from clublas.launchers.matrices import TALLEST, tile_count
 from clublas.memory.pinned import pinned_bytes
 from clublas.memory.workspace import RANGES
@@ -24,8 +25,14 @@ from clublas.streams.handle import Handle
 from clublas.streams.stream import Stream
 from clublas.view import View, dense
 
-POINTERS = record(24)  # one member's, as in kernels/common/common.fypp
 Slot = structure("slot")
+
+
+class Lists(NamedTuple):
+    """The further arguments of a kernel that follows them (kernels/memory/pointers.fypp)."""
+
+    views: tuple[View, ...]
+    integers: tuple[int, ...]
 
 
 def locate(stream: Stream, buffers: Sequence[int]) -> list[int]:
@@ -50,7 +57,6 @@ def _begin(plan: Plan) -> None:
         device.complaint[:] = 0
     for other in stream, *peers.streams(device):
         other.shared.complaint = device.complaint.ctypes.data
-    device.is_watched.value = True
     tables, found = (device.addresses.table, device.memory.pool), dict[int, int]()
     while unknown := [it.handle for table in tables for it in table if not it.place and it.handle not in found]:
         kept = [device.memory.buffers[handle] for handle in unknown]  # other threads go on meanwhile
@@ -83,19 +89,17 @@ def _ranges(plan: Plan) -> View:
     return ranges
 
 
-def translate(lists: Sequence[View], sizes: Sequence[int], element: int, members: View) -> None:
-    """Each list's members have so many bytes, or with 0 it is not read."""
-    plan = members.plan
+def lists_of(lists: Sequence[View], sizes: Sequence[int]) -> Lists:
+    """Up to three. Each one's members have so many bytes, or with 0 it is not read."""
+    plan = lists[0].plan
     ranges, padding = _ranges(plan), 3 - len(lists)
-    kernel = plan.device.kernel("translate", PRECISIONS["s"], "map", threads=64, most_named=MOST_NAMED)
-    integers = *sizes, *[0] * padding, element, plan.device.complaint.ctypes.data, BAD_MEMBER
-    plan.launch(
-        kernel, ceil_div(3 * members.rows, 64), (*lists, *[members.unused] * padding, ranges, members), integers
-    )
+    integers = *sizes, *[0] * padding, plan.device.complaint.ctypes.data, BAD_MEMBER, MOST_NAMED
+    return Lists((ranges, *lists, *[ranges.unused] * padding), integers)
 
 
-def copy_members(gathers: bool, like: View, members: View, column: int, packed: View) -> None:
+def copy_members(gathers: bool, like: View, members: Lists, column: int, packed: View) -> None:
     """To or from `packed`. The members have the spacing of `like`."""
     plan, height = packed.plan, lesser(packed.rows, TALLEST)
     kernel = plan.device.kernel("gather", packed.precision, "matrix_copy", gathers=gathers)
-    plan.launch(kernel, tile_count(packed, height) * packed.batch, (like, packed, members), (height, column))
+    views, integers = (like, packed, *members.views), (height, column, *members.integers)
+    plan.launch(kernel, tile_count(packed, height) * packed.batch, views, integers)

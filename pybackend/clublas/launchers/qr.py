@@ -9,7 +9,7 @@ from clublas.integers import ceil_div, greater, lesser, power_of_two, rounded
 from clublas.launchers import vectors
 from clublas.plans.nested import repeated
 from clublas.precision import record
-from clublas.view import View
+from clublas.view import View, dense
 
 
 class Tile(NamedTuple):
@@ -28,6 +28,7 @@ MOST_TILES_ALONE = 8  # where groups may not wait, a taller panel takes a launch
 PATIENCE = 1 << 16  # looks at the roll: some 30 ms on an H100
 BLOCK, WIDEST_BLOCK = 256, 1024  # columns; a block beyond the first is factored by halves
 BLOCKS_ACROSS = 4  # of what is updated, at the least
+WORTH_OVERLAPPING = 1 << 19  # cells that are updated
 IN_PLACE = 256  # a wider T multiplies in place, as a triangle
 
 
@@ -45,6 +46,11 @@ class Block(NamedTuple):
         v, head = (x.block(at, at, x.rows - at, width) for x in (self.v, self.head))
         t = self.t.block(at, at, width, width)
         return Block(v, self.tau.row_range(at, width), head, t, self.mailbox, self.above + at)
+
+    def moved(self, v: View, tau: View) -> "Block":
+        """The same workspace, for columns that are no more and no longer."""
+        head, t = (dense(v.plan, v.precision, square.data, v.cols, v.cols) for square in (self.head, self.t))
+        return Block(v, tau, head, t, self.mailbox)
 
 
 def _may_wait(a: View) -> bool:
@@ -64,6 +70,13 @@ def block_width(c: View) -> int:
     """How many reflectors to apply to `c` at once. Four squares of that order fit the workspace."""
     wanted = lesser(greater(BLOCK, lesser(c.rows, c.cols) // BLOCKS_ACROSS), WIDEST_BLOCK)
     return power_of_two(lesser(wanted, isqrt(_room(c) // 4)))
+
+
+def is_worth_looking_ahead(a: View, width: int) -> bool:
+    """Whether to factor the first columns of `a` while the rest are updated. That takes two squares more."""
+    if not a.plan.device.overlaps_kernels or 8 * width * width > _room(a):
+        return False
+    return a.rows * (a.cols - width) >= WORTH_OVERLAPPING
 
 
 def orthogonal_width(q: View) -> int:
@@ -105,10 +118,13 @@ def block(v: View, tau: View) -> Iterator[Block]:
         plan.workspace(precision, width, width) as t,
         plan.workspace(record(8), rolls + (groups + 1) * _letter_words(v) if groups > 1 else 0) as mailbox,
     ):
-        vectors.clear(t._replace(rows=width * width))
-        if groups > 1:
-            vectors.clear(mailbox)
         yield Block(v, tau, head, t, mailbox._replace(offset=rolls))
+
+
+def prepare(block: Block) -> None:
+    vectors.clear(block.t._replace(rows=block.t.rows * block.t.cols))
+    if _groups(block.v) > 1:
+        vectors.clear(block.mailbox)
 
 
 def _launch(panel: Block, first: int, last: int) -> None:

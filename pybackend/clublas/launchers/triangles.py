@@ -1,22 +1,41 @@
-"""Launches the kernels that work on one diagonal block. They see only lower triangles."""
+"""Launches the kernels that work on one diagonal block."""
 
 from clublas.integers import ceil_div, greater, lesser
 from clublas.launchers import vectors
+from clublas.launchers.factor_tiles import has_tensor_cores, tile_kernel
+from clublas.launchers.small_products import layouts
 from clublas.precision import record
 from clublas.view import View
+
+LARGEST_BY_TILES = 1024  # beyond it, a GEMM between two halves is quicker
 
 
 def _as_lower(a: View, b: View) -> tuple[View, View]:
     return (a, b) if a.is_lower else (a.reversed, b.upside_down)
 
 
-def block_order(a: View) -> int:
+def _goes_by_tiles(solve: bool, b: View) -> bool:
+    return solve and has_tensor_cores(b) and b.batch == 1 and b.cols > 1
+
+
+def block_order(solve: bool, a: View, b: View) -> int:
     """The highest order that `apply_block` takes."""
+    if _goes_by_tiles(solve, b):
+        return LARGEST_BY_TILES
     return int(a.plan.device.tuning["triangle"][a.precision.letter]["order"])
+
+
+def _solve_by_tiles(alpha: complex, a: View, b: View) -> None:
+    kernel, tile = tile_kernel("solve_tiles", a, real_depth=16, **layouts(b.T, a))
+    strips = ceil_div(b.cols, tile)
+    a.plan.launch(kernel, strips * ceil_div(b.rows, tile), (b.T, a, a.plan.counters(1 + strips)), (), (alpha,))
 
 
 def apply_block(solve: bool, alpha: complex, a: View, b: View) -> None:
     """B = alpha A B, or with `solve` the X of A X = alpha B."""
+    if _goes_by_tiles(solve, b):
+        _solve_by_tiles(alpha, a, b)
+        return
     device = a.plan.device
     parameters = device.tuning["triangle"][a.precision.letter]
     small, tiny = (device.tuning[section][a.precision.letter] for section in ("small_triangle", "batched_triangle"))

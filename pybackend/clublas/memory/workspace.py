@@ -9,6 +9,7 @@ from clublas.integers import rounded
 from clublas.memory.memory import GRAIN, Memory
 
 COUNTER, STAGING, PLANES, RANGES, FIRST_FREE = range(1, 6)  # slots; kernels that count leave the counter at zero
+ASIDE_COUNTER, ASIDE_FIRST_FREE = 28, 29  # for commands that run beside the others
 SMALLEST_SHARE = 64  # of Memory.workspace that a slot starts with, since each growth is a call that reaches Python
 LEAST_COUNTERS = 16 << 10  # bytes
 
@@ -39,7 +40,7 @@ class Workspace:
 
     def _roomy(self, slot: int, size: int) -> int:
         share = self._memory.workspace // SMALLEST_SHARE
-        least = min(share, LEAST_COUNTERS) if slot == COUNTER else share
+        least = min(share, LEAST_COUNTERS) if slot in (COUNTER, ASIDE_COUNTER) else share
         return rounded(max(size, least, min(2 * size, self._memory.workspace // 4)), GRAIN)
 
     def reserve(self, needs: Mapping[int, int]) -> None:
@@ -52,5 +53,5 @@ class Workspace:
             memory.reclaim()
             roomy = dict(needs)
         for slot, size in roomy.items():
-            is_small = slot == COUNTER or size <= GRAIN  # a dot needs these even when memory is full
+            is_small = slot in (COUNTER, ASIDE_COUNTER) or size <= GRAIN  # a dot needs these even when memory is full
             self.put(slot, memory.holding(bytes(size)) if is_small else memory.create(size))

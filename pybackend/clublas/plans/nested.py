@@ -75,10 +75,12 @@ class Instance(NamedTuple):
     body: Callable[..., None]
     form: Any
     is_repeated: bool
+    is_aside: bool
 
     def _add(self, plan: Plan, words: Sequence[Any]) -> None:
         each = iter(words)
         round, plan.next_slot = next(each), next(each)
+        plan.is_aside = self.is_aside
         arguments = _unpack(self.form, each, plan)
         self.body(round, *arguments) if self.is_repeated else self.body(*arguments)
 
@@ -86,7 +88,7 @@ class Instance(NamedTuple):
         slot = plan.next_slot
         for round in range(count):
             self._add(plan, [round, *words[1:]])
-        plan.next_slot = slot
+        plan.next_slot, plan.is_aside = slot, False
 
     def trace(self, handle: Handle, words: Sequence[int]) -> bool:
         """Gives the core its plan for these words. Returns whether that was new."""
@@ -125,7 +127,7 @@ class _Function:
         words = [0, plan.next_slot]
         typed = zip(arguments, self._is_scalar, strict=False)
         form = _pack([_scalar(each, precision) if is_scalar else each for each, is_scalar in typed], words)
-        instance = Instance(self._body, form, self._is_repeated)
+        instance = Instance(self._body, form, self._is_repeated, plan.is_aside)
         if instance not in _numbers:
             _numbers[instance] = len(functions)
             functions.append(instance)

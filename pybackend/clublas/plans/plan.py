@@ -6,13 +6,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple
 
 from clublas.core import library as core
-from clublas.core.commands import Command, Invoke, Launch, Need, Reply
+from clublas.core.commands import Command, Invoke, Launch, Need, Reply, Turn, Way
 from clublas.core.faults import Fault
 from clublas.core.format import Op, Verdict
 from clublas.core.tables import ENTRY_BYTES, Entry
 from clublas.device.device import Device
 from clublas.device.kernels import Kernel
-from clublas.memory.workspace import COUNTER, FIRST_FREE
+from clublas.memory.workspace import ASIDE_COUNTER, ASIDE_FIRST_FREE, COUNTER, FIRST_FREE
 from clublas.plans.encoding import encoded
 from clublas.plans.symbolic import Trace, value_of
 from clublas.precision import Precision, record
@@ -58,6 +58,8 @@ class Plan:
         self.commands: list[Command] = []
         self.unrolls = False  # whether planned functions add their own commands, and no invocation
         self.next_slot = FIRST_FREE
+        self.is_aside = False
+        self.transit: Any = None  # a staging.Transit, for an operation that has the first matrix copied as it goes
         self.flag = 0  # the address by which the last kernel tells the host that it is done
         self.result = (0, 0)  # the address and size of a function's value, or an integer and 0
         self.bytes_moved = 0
@@ -129,9 +131,29 @@ class Plan:
         finally:
             self.next_slot = slot
 
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """The launches in here may run beside those that follow, until `join`. They have a workspace of their own."""
+        if self.is_aside or not self._overlaps:
+            yield
+            return
+        slot, self.next_slot, self.is_aside = self.next_slot, ASIDE_FIRST_FREE, True
+        self.commands.append(Turn(Way.ASIDE))
+        yield
+        self.commands.append(Turn(Way.BACK))
+        self.next_slot, self.is_aside = slot, False
+
+    def join(self) -> None:
+        if not self.is_aside and self._overlaps:
+            self.commands.append(Turn(Way.JOIN))
+
+    @property
+    def _overlaps(self) -> bool:
+        return self.device.overlaps_kernels and not self.stream.is_borrowed
+
     def counters(self, count: int = 1) -> View:
         """32-bit integers that are zero, and that a kernel leaves so."""
-        return dense(self, record(4), self.slot(COUNTER, 4 * count), count)
+        return dense(self, record(4), self.slot(ASIDE_COUNTER if self.is_aside else COUNTER, 4 * count), count)
 
     def table(self, precision: Precision, content: Any) -> View:
         """A host array of this call's own making, on the device."""

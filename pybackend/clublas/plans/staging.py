@@ -9,6 +9,7 @@ from clublas.core.format import SIZES
 from clublas.integers import greater, lesser, rounded
 from clublas.memory.host_cells import Cells
 from clublas.plans.plan import HEADER, Plan
+from clublas.streams.waiting import wait
 from clublas.view import View
 
 SMALLEST_CHUNK = 512 << 10  # bytes; each costs the driver some microseconds
@@ -107,3 +108,39 @@ def fetch(plan: Plan, blocks: Sequence[Block]) -> None:
     plan.commands.append(Wait())
     plan.run()
     copy_meanwhile(plan, blocks, upload=False)
+
+
+class Transit:
+    """A whole matrix that arrives by columns and leaves by rows, while the device works on it."""
+
+    def __init__(self, plan: Plan, block: Block) -> None:
+        self._plan, self._block = plan, block
+        self._arrived = self._released = 0
+        self._leaving: list[tuple[Any, Block]] = []  # each with the event after which it may
+
+    def _part(self, top: int, left: int, rows: int, cols: int) -> Block:
+        cells, buffer, offset, pitch = self._block
+        address = cells.address + top * cells.step + left * cells.pitch
+        part = cells._replace(address=address, rows=rows, cols=cols, kl=rows, ku=cols)
+        return Block(part, buffer, offset + top * cells.size + left * pitch, pitch)
+
+    def need_columns(self, end: int) -> None:
+        if end > self._arrived:
+            start(self._plan)
+            columns = self._part(0, self._arrived, self._block.cells.rows, end - self._arrived)
+            copy_meanwhile(self._plan, [columns], upload=True)
+            self._arrived = end
+
+    def release_rows(self, end: int) -> None:
+        """No later command writes those before `end`."""
+        rows = self._part(self._released, 0, end - self._released, self._block.cells.cols)
+        self._leaving.append((start(self._plan), rows))
+        self._released = end
+
+    def send_home(self, spared: int = 0) -> None:
+        """Starts the commands so far, and meanwhile copies what was released, but for the latest so many times."""
+        start(self._plan)
+        while len(self._leaving) > spared:
+            event, rows = self._leaving.pop(0)
+            wait(event)
+            copy_meanwhile(self._plan, [rows], upload=False)

@@ -93,6 +93,7 @@ class Stream:
             key=self.key,
             queues=tuple(queue.int_ptr for queue in self.queues),
             context=device.context.int_ptr,
+            device=device.opencl.int_ptr,
             is_borrowed=self.is_borrowed,
             is_unordered=self.is_unordered,
             large_grid=device.large_grid,

@@ -43,7 +43,7 @@ def _on_gathered(
     space: UnifiedPointers,
     views: dict[str, View],
     listed: dict[int, Operand],
-    members: View,
+    members: pointers.Lists,
 ) -> None:
     size = sum(_packed_size(operand.view) for operand in listed.values())
     with space.plan.workspace(call.routine.precision, size) as scratch:
@@ -69,19 +69,19 @@ def run(call: Call, values: Values, space: UnifiedPointers) -> None:
     listed = {column: operand for column, operand in enumerate(every) if call.touches(operand, values)}
     is_product = call.routine.operation == "gemm"
     size = 0 if is_product else sum(_packed_size(operand.view) for operand in listed.values()) * precision.size
-    if not _reaches_all(plan) or size + values["batch"] * pointers.POINTERS.size > plan.device.memory.workspace:
+    if not _reaches_all(plan) or size > plan.device.memory.workspace:
         lists.run(call, values, space)
         return
     plan.commands.append(Settle())  # members in managed memory are taken where they are
     others = [operand for operand in operands if not operand.argument.listed and call.touches(operand, values)]
     views = {operand.argument.name: operand.view for operand in operands}
     views |= zip((operand.argument.name for operand in others), space.bind(others), strict=True)
-    with plan.workspace(pointers.POINTERS, values["batch"]) as members:
-        given = [_list_of(it, space) if column in listed else members.unused for column, it in enumerate(every)]
-        sizes = [it.span * precision.size if column in listed else 0 for column, it in enumerate(every)]
-        pointers.translate(given, sizes, precision.size, members)
-        if is_product:
-            level3.gemm_listed(members, *call.arguments(values, views, space))
-        else:
-            _on_gathered(call, values, space, views, listed, members)
+    unread = dense(plan, record(8), None, 0)
+    given = [_list_of(it, space) if column in listed else unread for column, it in enumerate(every)]
+    sizes = [it.span * precision.size if column in listed else 0 for column, it in enumerate(every)]
+    members = pointers.lists_of(given, sizes)
+    if is_product:
+        level3.gemm_listed(members, *call.arguments(values, views, space))
+    else:
+        _on_gathered(call, values, space, views, listed, members)
     space.complete()

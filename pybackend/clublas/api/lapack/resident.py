@@ -7,6 +7,8 @@ from clublas.errors import Failure, Status
 from clublas.plans import staging
 from clublas.plans.plan import Plan
 
+IN_TRANSIT, LEAST_IN_TRANSIT = ("getrf", "gesv"), 2048  # these copy A as they go, from so many columns
+
 
 def _packing(operand: Operand) -> staging.Packing:
     """The copying transposes a row-major matrix."""
@@ -28,8 +30,12 @@ def run(call: Call, values: Values, operands: list[Operand], plan: Plan) -> None
         views, blocks = {}, {}
         for operand, packing, buffer in zip(operands, packings, buffers, strict=True):
             views[operand.argument.name], blocks[operand.argument.name] = packing.into(buffer)
+        if call.routine.family in IN_TRANSIT and LEAST_IN_TRANSIT <= views["a"].cols <= views["a"].rows:
+            plan.transit, present = staging.Transit(plan, blocks["a"]), present[1:]
         staging.copy_meanwhile(plan, [blocks[it.argument.name] for it in present if it.is_read], upload=True)
         call.apply(values, views, HostArrays(plan, call.routine.level, is_thunking=False))
+        if plan.transit:
+            plan.transit.send_home()
         outputs = {it.argument.name: blocks[it.argument.name] for it in present if it.argument.intent != "in"}
         solution = outputs.pop("b", None) if "info" in outputs else None
         staging.fetch(plan, list(outputs.values()))

@@ -7,12 +7,15 @@ from numpy.typing import NDArray
 from clublas.integers import rounded
 from clublas.launchers import gemm as products
 from clublas.launchers import matrices, triangles
+from clublas.launchers.pointers import Lists
 from clublas.launchers.vectors import member_table
 from clublas.operations.blas import level2, streaming
 from clublas.operations.blas.streaming import Term
 from clublas.plans.nested import planned
 from clublas.scalar import is_placed
 from clublas.view import View
+
+GRAIN = 128  # a square is cut at a multiple of it, where GEMM's tiles come out whole
 
 
 def accumulate(terms: list[Term], beta: complex, c: View) -> None:
@@ -33,7 +36,7 @@ def gemm(alpha: complex, a: View, b: View, beta: complex, c: View) -> None:
     accumulate([(alpha, a, b)], beta, c)
 
 
-def gemm_listed(members: View, alpha: complex, a: View, b: View, beta: complex, c: View) -> None:
+def gemm_listed(members: Lists, alpha: complex, a: View, b: View, beta: complex, c: View) -> None:
     """The same for each member of a batch, whose operands are where `members` says. C is held by columns."""
     if (alpha != 0 and a.cols) or beta != 1:
         products.product(alpha, a, b, beta, c, members)
@@ -91,7 +94,7 @@ def symm(left: bool, alpha: complex, a: View, b: View, beta: complex, c: View) -
         with products.expanded(a) as whole:
             gemm(alpha, whole, b, beta, c)
     else:
-        first, second, between = _halves(a, 128)
+        first, second, between = _halves(a, GRAIN)
         below, above = (between, a.mirror_of(between)) if a.is_lower else (a.mirror_of(between), between)
         (b1, b2), (c1, c2) = _rows(b, first), _rows(c, first)
         symm(True, alpha, first, b1, beta, c1)
@@ -107,12 +110,12 @@ def _triangular(solve: bool, alpha: complex, a: View, b: View) -> None:
         accumulate([], 0, b)
     elif b.on_host and streaming.holds(a):
         streaming.by_columns(lambda a, b: _triangular(solve, alpha, a, b), a, [(b, True)])
-    elif not b.on_host and a.rows <= triangles.block_order(a):
+    elif not b.on_host and a.rows <= triangles.block_order(solve, a, b):
         triangles.apply_block(solve, alpha, a, b)
     elif not b.on_host and b.cols == 1 and alpha == 1 and b.batch == 1:
         (level2.trsv if solve else level2.trmv)(a, b)
     else:
-        first, second, between = _halves(a, triangles.block_order(a))
+        first, second, between = _halves(a, min(GRAIN, triangles.block_order(solve, a, b)))
         b1, b2 = _rows(b, first)
         # `between` carries rows of one half of B into the other.
         (a_from, b_from), (a_to, b_to) = ((first, b1), (second, b2)) if a.is_lower else ((second, b2), (first, b1))

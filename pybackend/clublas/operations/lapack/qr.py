@@ -78,17 +78,40 @@ def _factor(block: qr.Block) -> None:
         qr.factor_panel(block)
 
 
+def _factor_block(block: qr.Block) -> None:
+    qr.prepare(block)
+    _factor(block)
+
+
 @planned
+def _go_on(a: View, tau: View, block: qr.Block, spare: qr.Block | None) -> None:
+    """From a `block` at the start of `a` that is factored. With a `spare`, so is the next while the rest is updated."""
+    done = block.v.cols
+    rest, corner, taus = _from(a, 0, done), _from(a, done, done), _from(tau, done, 0)
+    width = lesser(qr.block_width(corner), taus.rows) if taus.rows else 0
+    following = (spare or block).moved(corner.col_range(0, width), taus.row_range(0, width))
+    if is_ahead := bool(spare and width and qr.is_worth_looking_ahead(corner, width)):
+        _reflect([block.v], block.t, rest.col_range(0, width), is_adjoint=True)
+        with a.plan.aside():
+            _factor_block(following)
+    _reflect([block.v], block.t, _from(rest, 0, width) if is_ahead else rest, is_adjoint=True)
+    copy(1, block.head, block.v.row_range(0, done))
+    if is_ahead:
+        a.plan.join()
+    elif width:
+        _factor_block(following)
+    if width:
+        _go_on(corner, taus, following, spare and block)
+
+
 def geqrf(a: View, tau: View) -> None:
     """A = Q R. R replaces the upper triangle, and the reflectors whose product is Q go below it."""
-    count = lesser(a.rows, a.cols)
-    width = lesser(qr.block_width(a), count)
-    with qr.block(a.col_range(0, width), tau.row_range(0, width)) as block:
-        _factor(block)
-        _reflect([block.v], block.t, _from(a, 0, width), is_adjoint=True)
-        copy(1, block.head, block.v.row_range(0, width))
-    if width < count:
-        geqrf(_from(a, width, width), _from(tau, width, 0))
+    width = lesser(qr.block_width(a), tau.rows)
+    with ExitStack() as held:
+        block = held.enter_context(qr.block(a.col_range(0, width), tau.row_range(0, width)))
+        spare = held.enter_context(qr.block(block.v, block.tau)) if qr.is_worth_looking_ahead(a, width) else None
+        _factor_block(block)
+        _go_on(a, tau, block, spare)
 
 
 @contextmanager
