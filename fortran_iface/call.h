@@ -18,7 +18,7 @@ enum reply_flags {
   OUTPUT_TOUCHED = 2, /* the call failed after it may have written to a host array */
   MEMORY_SHORT = 4,  /* the argument at fault is valid but too small */
   REENTERED = 8,     /* the call came from inside our own start-up, or too late in the program's exit */
-  NOT_COMPILED = 16, /* the answer to ONLY_IF_COMPILED; nothing was done */
+  NOT_COMPILED = 16, /* answers ONLY_IF_COMPILED: nothing was done or, with no status, it compiled after all */
 };
 
 /* The core sets the first four. */

@@ -23,8 +23,6 @@ static const double LOSS_ALLOWED = 0.08;  /* of the time run so far, should the 
 static const double PROBE_FROM = 2e9;     /* flops from which a first call is worth timing the host for */
 static const double NOISY_BELOW = 0.05;   /* seconds under which one timing of the host is not trusted */
 static const double RETIME_AFTER = 50;    /* host calls' worth of device time, after which the host gets one again */
-static const double LAPACK_KERNELS = 2.5; /* a factorisation has so many times a product's */
-static const double LAPACK_PACE = 1.3;    /* the host's time for a flop of a factorisation, over DGEMM's, at least */
 static const double PACE_GAINED = 0.85;   /* what a doubling of the flops may do to the host's time for each */
 enum { NEAR_CLASSES = 3 };                /* a timing says something of calls of up to twice its order */
 
@@ -60,6 +58,10 @@ static void guess_device(void) {
     device = (struct model){0.6, 2, 3e-4, 8e9 * (cores < 4 ? cores : 4), 1e11, 1e-5};
 }
 
+static struct costs costs(const struct routing *routing) {
+  return is_lapack(routing->route) ? routing->route->costs : (struct costs){1, 1, 0, 1};
+}
+
 static int size_class(const struct routing *routing) { return 63 - __builtin_clzll(routing->call->flops); }
 
 static struct history *history(const struct routing *routing) { return &routing->route->sizes[size_class(routing)]; }
@@ -78,21 +80,20 @@ static double device_lag(const struct routing *routing) {
 static double modelled_seconds(const struct routing *routing) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, guess_device);
-  const double latency = device.latency + routing->order * device.column;
-  return latency + routing->call->flops / device.flops_per_second + routing->bytes / device.bytes_per_second;
+  const double latency = device.latency + routing->order * costs(routing).columns * device.column;
+  const double flops = (double)routing->call->flops * costs(routing).device;
+  return latency + flops / device.flops_per_second + routing->bytes / device.bytes_per_second;
 }
 
 static double device_seconds(const struct routing *routing) {
   return MARGIN * modelled_seconds(routing) * device_lag(routing);
 }
 
-static double kernel_count(const struct routing *routing) { return is_lapack(routing->route) ? LAPACK_KERNELS : 1; }
-
 static int is_started(void) { return has_answered || has_prepared(); }
 
 /* What this call would pay once, for all that follow, if its kernels are compiled. */
 static double entry_seconds(const struct routing *routing) {
-  const double visit = history(routing)->has_visited ? 0 : FIRST_VISIT * kernel_count(routing);
+  const double visit = history(routing)->has_visited ? 0 : FIRST_VISIT * costs(routing).kernels;
   return (is_started() ? 0 : device.start_up) + visit;
 }
 
@@ -127,14 +128,14 @@ static double probe_host(double flops, double pace_to_beat) {
 static double guess_host_seconds(const struct routing *routing, double to_beat) {
   const struct route *route = routing->route;
   const double flops = routing->call->flops;
-  if (flops < PROBE_FROM) return 0;
+  if (flops * costs(routing).host < PROBE_FROM) return 0;
   for (int class = size_class(routing), distance = 1; distance <= NEAR_CLASSES; distance++) {
     const int above = class + distance, below = class - distance;
     if (above < SIZE_CLASSES && route->sizes[above].host_calls) return flops * route->sizes[above].host_pace;
     if (route->sizes[below].host_calls) return flops * route->sizes[below].host_pace * pow(PACE_GAINED, distance);
   }
   const int is_single = route->precision == 's' || route->precision == 'c';
-  const double as_double = flops * (is_lapack(route) ? LAPACK_PACE : 1) / (is_single ? 2 : 1);
+  const double as_double = flops * costs(routing).host / (is_single ? 2 : 1);
   return as_double * probe_host(as_double, to_beat / as_double);
 }
 
@@ -142,7 +143,8 @@ static double gain(const struct routing *routing) { return routing->host_seconds
 
 /* Twice over, since the compiler's time is a rough guess, and it can as well work while the host does. */
 int repays_compiling(const struct routing *routing) {
-  return gain(routing) > entry_seconds(routing) + 2 * device.compilation * kernel_count(routing);
+  const double whole = 2 * device.compilation * costs(routing).kernels;
+  return gain(routing) > entry_seconds(routing) + fmax(device.compilation, whole - seconds_preparing(routing));
 }
 
 /* The least gain for which this call goes to the device, once that is open, or else has it opened. */

@@ -1,4 +1,4 @@
-/* Gets the device ready for a kind of call while the host does the call itself. clublas/api/rehearsal.py answers. */
+/* Gets the device ready for a kind of call while the host does the call itself. clublas/api/preparation.py answers. */
 #include "prepare.h"
 
 #include <limits.h>
@@ -8,6 +8,7 @@
 
 static struct call request;
 static struct route *requester;
+static double began_at;
 static _Atomic int is_busy, has_succeeded;
 
 static void note_outcome(const struct call *call) {
@@ -25,11 +26,15 @@ void prepare(const struct routing *routing) {
   request = (struct call){call->word_count + sizeof call->request.routine / sizeof(uint64_t), .request = call->request};
   memcpy(request.request.words + call->word_count, call->request.routine, sizeof call->request.routine);
   strncpy(request.request.routine, "prepare", sizeof request.request.routine);
-  requester = routing->route;
+  requester = routing->route, began_at = clublas_core_seconds();
   clublas_core_call_in_background(&request, note_outcome);
 }
 
 int is_preparing(void) { return is_busy; }
+
+double seconds_preparing(const struct routing *routing) {
+  return is_busy && requester == routing->route ? clublas_core_seconds() - began_at : 0;
+}
 
 int has_prepared(void) { return has_succeeded; }
 

@@ -104,9 +104,13 @@ static int where_faster(struct routing *routing) {
   if (way != DEVICE) return 1;
   const double start = clublas_core_seconds();
   call->request.options = ONLY_IF_COMPILED;
-  if (!clublas_core_call(call)) return learn_from_device(routing, clublas_core_seconds() - start), 0;
-  if (!(call->reply.flags & NOT_COMPILED)) return host_takes_over(routing);
+  const int status = clublas_core_call(call);
+  if (!(call->reply.flags & NOT_COMPILED)) {
+    if (!status) learn_from_device(routing, clublas_core_seconds() - start);
+    return status && host_takes_over(routing);
+  }
   learn_of_missing_kernels(routing);
+  if (!status) return 0;
   call->request.options = 0, call->reply = (struct reply){0};
   if (repays_compiling(routing)) return on_device(routing);
   prepare(routing);

@@ -16,12 +16,18 @@ struct history {
   unsigned char host_calls, has_visited;
 };
 
+/* What is assumed of a routine until it has been timed, each over a product's (symbol_maps/costs.toml). */
+struct costs {
+  float host, device, columns, kernels;
+};
+
 struct route {
   const char *symbol;
   enum interface interface;
   enum result result;
   char precision;
   struct history *sizes; /* by log2 of the flops; only level 3 and LAPACK can gain, and have them */
+  struct costs costs;    /* only LAPACK has them */
   int looked_up, is_refused;
   int is_unprepared; /* its preparation failed, so a call is to meet that failure and report it */
   void *host;

@@ -29,6 +29,7 @@ SERVICE(leave, void) { return unlock(); }
 SERVICE(begin_compiling, void) { return begin_compiling(), 0; }
 SERVICE(end_compiling, void) { return end_compiling(), 0; }
 SERVICE(prepare_to_exit, void) { return prepare_to_exit(), 0; }
+SERVICE(exit_has_begun, void) { return exit_has_begun(); }
 SERVICE(count_modular, word admitted, word refused) { return profile_modular(admitted, refused), 0; }
 SERVICE(start_copiers, word count) { return start_copiers(count), 0; }
 SERVICE(event_status, word event) { return event_status(event); }

@@ -1,5 +1,5 @@
 /* Takes its steps from its arguments, and prints a line for each: `gemm N`, `cblas N`, `zero N`, `illegal`, `row_major`,
-   `fork` (the child takes the remaining steps), `python` (is one loaded?). */
+   `fork` (the child takes the remaining steps), `python` (is one loaded?). `await FILE` waits until that exists. */
 #include <dlfcn.h>
 #include <math.h>
 #include <stdio.h>
@@ -56,6 +56,8 @@ int main(int count, char **steps) {
     int status;
     if (!strcmp(*step, "python")) {
       puts(dlsym(RTLD_DEFAULT, "Py_IsInitialized") ? "python" : "no-python");
+    } else if (!strcmp(*step, "await")) {
+      for (step++; access(*step, F_OK);) usleep(10000);
     } else if (!strcmp(*step, "row_major")) {
       row_major();
     } else if (!strcmp(*step, "illegal")) {

@@ -1,7 +1,7 @@
 /* Runs the cost model on a pretend machine with a pretend clock.
-   simulation HAS_GPU HOST_RATE DEVICE_RATE START_UP COMPILING N CALLS IS_LU prints the time over the host's alone, the
+   simulation HAS_GPU HOST_RATE DEVICE_RATE START_UP COMPILING N CALLS KIND prints the time over the host's alone, the
    device's calls, whether it was started, and the first and the last call's time over the host's. A COMPILING of 0 says
-   that the kernels are cached. */
+   that the kernels are cached. KIND is 0 for a product, and else how many times a flop of LU's each of its flops takes. */
 #include "cost.h"
 #include "host.h"
 #include "prepare.h"
@@ -12,7 +12,7 @@
 
 static const double COLUMN = 2.5e-6, FIRST_VISIT = 0.015; /* seconds */
 static double clock_now, has_gpu, host_rate, start_up, compiling;
-static double open_at = INFINITY, compiled_at = INFINITY;
+static double began_at, open_at = INFINITY, compiled_at = INFINITY;
 
 double clublas_core_seconds(void) { return clock_now; }
 
@@ -20,8 +20,8 @@ int glob(const char *pattern, int options, int (*on_error)(const char *, int), g
 void globfree(glob_t *found) {}
 
 /* Small calls run below the full rate, and the very first call starts threads. */
-static double on_host(double n, int is_lu, int is_first) {
-  return 2 * n * n * (is_lu ? 0.4 * n + 700 : n + 100) / host_rate + 2e-3 * is_first;
+static double on_host(double n, int kind, int is_first) {
+  return 2 * n * n * (kind ? kind * (0.4 * n + 700) : n + 100) / host_rate + 2e-3 * is_first;
 }
 
 static int host_calls;
@@ -31,11 +31,13 @@ static void dgemm(const char *ta, const char *tb, const int *n) { clock_now += o
 void *hosts_dgemm(void) { return dgemm; }
 
 void prepare(const struct routing *routing) {
+  if (open_at == INFINITY) began_at = clock_now;
   open_at = fmin(open_at, clock_now + start_up);
   compiled_at = fmin(compiled_at, fmax(open_at, clock_now) + compiling);
 }
 
 int is_preparing(void) { return compiled_at < INFINITY && clock_now < compiled_at; }
+double seconds_preparing(const struct routing *routing) { return is_preparing() ? clock_now - began_at : 0; }
 int has_prepared(void) { return clock_now >= compiled_at; }
 int was_compiled(const struct routing *routing) { return !compiling; }
 
@@ -61,9 +63,9 @@ static int route_call(struct routing *routing, double device_seconds) {
 int main(int count, char **words) {
   has_gpu = atof(words[1]), host_rate = atof(words[2]), start_up = atof(words[4]), compiling = atof(words[5]);
   const double device_rate = atof(words[3]);
-  const int n = atoi(words[6]), calls = atoi(words[7]), is_lu = atoi(words[8]);
+  const int n = atoi(words[6]), calls = atoi(words[7]), kind = atoi(words[8]), is_lu = kind > 0;
   static struct history sizes[SIZE_CLASSES];
-  struct route route = {.interface = is_lu ? LAPACK : FORTRAN, .precision = 'd', .sizes = sizes};
+  struct route route = {.interface = is_lu ? LAPACK : FORTRAN, .precision = 'd', .sizes = sizes, {1.3, 1, 1, 2.5}};
   int on_device = 0;
   double alone = 0, first = 0, last = 0;
   for (int i = 0; i < calls; i++) {
@@ -73,12 +75,12 @@ int main(int count, char **words) {
     if (route_call(&routing, work + routing.bytes / 2e10 + (on_device ? 0 : FIRST_VISIT))) {
       on_device++;
     } else {
-      const double seconds = on_host(n, is_lu, !host_calls++);
+      const double seconds = on_host(n, kind, !host_calls++);
       clock_now += seconds;
       learn_from_host(&routing, seconds);
     }
-    alone += on_host(n, is_lu, !i);
-    last = (clock_now - start) / on_host(n, is_lu, !i);
+    alone += on_host(n, kind, !i);
+    last = (clock_now - start) / on_host(n, kind, !i);
     if (!i) first = last;
   }
   printf("%g %d %d %g %g\n", clock_now / alone, on_device, open_at < INFINITY, first, last);

@@ -69,6 +69,15 @@ def test_a_call_waits_for_the_compiler_where_the_host_is_far_slower_and_the_devi
     assert simulate(MACHINES["CPU device beside the reference BLAS"], 2048, 3, compiling=30).on_device == 3
 
 
+def test_a_long_call_waits_for_a_compiler_that_has_nearly_done(simulate):
+    assert simulate(FAST_GPU, 16384, 2, is_lu=True, compiling=7).last_call < 0.3
+
+
+def test_a_routine_that_is_far_slower_on_the_host_than_assumed_moves_once_it_has_been_timed(simulate):
+    assert not simulate(FAST_GPU, 1500, 12, is_lu=True).has_started
+    assert simulate(FAST_GPU, 1500, 12, is_lu=40).on_device >= 9
+
+
 def test_twenty_solves_gain_from_a_start_in_the_background(simulate):
     assert simulate(FAST_GPU, 4096, 20, is_lu=True).time < 0.6
     assert simulate(FAST_GPU, 4096, 20, is_lu=True, compiling=4).time < 1.03

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.blas_mode import ALWAYS, PROFILED, RUN, calls, installed
+from support.caches import empty_caches, ways
 from support.programs import build, flags, messages, run, succeed
 
 HERE = Path(__file__).parent
@@ -35,6 +36,28 @@ def test_auto_sends_only_the_calls_that_gain(slow_caller):
     done = succeed(*RUN, slow_caller, *steps, env=PROFILED)
     assert done.stdout.split() == ["right", "right", "no-python", "right", "python", "right"]
     assert (calls(done, "host"), calls(done, "device")) == ({"dgemm": 3}, {"dgemm": 1})
+
+
+def test_auto_gets_the_device_ready_while_the_host_works(slow_caller, tmp_path):
+    """Each call gains 50 ms: too little to wait for, and in all enough to start for."""
+    some, note = ("gemm", 200) * 10, tmp_path / "clublas/kernels/routines/dgemm"
+    done = succeed(*RUN, slow_caller, *some, "await", note, *some, env=PROFILED | empty_caches(tmp_path))
+    assert done.stdout.split() == ["right"] * 20
+    assert calls(done, "host")["dgemm"] >= 5 and calls(done, "device")["dgemm"] >= 1
+
+
+def test_a_program_ends_without_waiting_for_kernels_that_it_has_not_used(slow_caller, tmp_path):
+    done = succeed(*RUN, slow_caller, *("gemm", 200) * 9, "python", env=PROFILED | empty_caches(tmp_path))
+    assert done.stdout.split() == ["right"] * 9 + ["python"]
+    assert (calls(done, "host"), ways(done)) == ({"dgemm": 9}, set())
+
+
+def test_large_goes_by_the_flops_alone(caller):
+    """2 * 161^3 is just under 2^23."""
+    variables = PROFILED | {"CLUBLAS_OFFLOAD": "large"}
+    done = succeed(*RUN, caller, "gemm", 161, "row_major", "python", "gemm", 162, "cblas", 162, env=variables)
+    assert done.stdout.split()[-3:] == ["no-python", "right", "right"]
+    assert (calls(done, "host"), calls(done, "device")) == ({"dgemm": 2, "dtrsm": 1, "idamax": 1}, {"dgemm": 2})
 
 
 def test_never_keeps_even_those_on_the_host(slow_caller):

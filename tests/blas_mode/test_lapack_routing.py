@@ -42,6 +42,12 @@ def test_auto_sends_only_the_calls_that_gain(make, tmp_path):
     assert (calls(done, "host")["dgesv"], calls(done, "device")) == (1, {"dgesv": 1})
 
 
+def test_large_sends_a_solve_by_its_flops(make):
+    done = succeed(*RUN, make("-llapack"), "gesv", 230, "gesv", 233, env=PROFILED | {"CLUBLAS_OFFLOAD": "large"})
+    assert done.stdout.split() == ["right", "right"]
+    assert (calls(done, "host")["dgesv"], calls(done, "device")) == (1, {"dgesv": 1})
+
+
 def test_the_workspace_is_the_hosts_wherever_the_call_runs(make):
     program = make("-llapack")
     done = succeed(*RUN, program, "geqrf", 150, env=ALWAYS | reference())

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
-from clublas.api import protocol
+from clublas.api import preparation, protocol
 from clublas.api.cuda import devices, functions
 from clublas.api.cuda import routines as on_handles
 from clublas.api.cuda.operands import UnifiedPointers
@@ -72,7 +72,18 @@ def _release_contexts(handle: Handle, request: Request) -> bytes:
     return protocol.success(flags=0)
 
 
+def _prepare(handle: Handle, request: Request) -> bytes:
+    """Its last words are the name of a routine, and the rest are a call of that."""
+    arrays, layout, _, name = HEAD.unpack_from(request.raw)
+    raw = HEAD.pack(arrays, layout, 0, request.raw[-len(name) :]) + request.raw[HEAD.size : -len(name)]
+    serve, _, decoder = _handler(raw[: HEAD.size])
+    assert decoder
+    return preparation.prepare(serve, decoder, handle, Request.parse(raw))
+
+
 OWN = {
+    "import": Handler(lambda handle, request: protocol.success(flags=0)),
+    "prepare": Handler(_prepare),
     "failed": Handler(_failed),
     "exit": Handler(_at_exit, minds_faults=True),
     "first_device": Handler(devices.first_device),
@@ -140,6 +151,8 @@ def serve(raw: bytes) -> bytes:
         if handler.minds_faults and handle.started and (code := handle.stream.shared.fault):
             handle.stream.shared.fault = 0
             raise earlier_fault(code)
+        if request.options & protocol.ONLY_IF_COMPILED and handler.decoder:
+            return preparation.serve_if_compiled(handler.serve, handler.decoder, handle, request)
         return handler.serve(handle, request)
     except BaseException as error:
         arrays, _, _, name = HEAD.unpack_from(raw)
@@ -148,5 +161,7 @@ def serve(raw: bytes) -> bytes:
         failure.touched = vars(error).get("touched", False)
         if handle.started and failure.status == Status.EXECUTION_FAILED and arrays != Arrays.BUFFERS:
             handle.stream.workspace.clear()  # a kernel that failed midway may have left a counter above zero
-        has_wide_integer = handler and handler.decoder and handler.decoder.has_wide_integer(request.arguments)
-        return protocol.failure(failure, WIDTH_HINT if has_wide_integer else TOO_LATE * core.compiler_is_gone)
+        remark = TOO_LATE if core.compiler_is_gone else ""
+        if handler and handler.decoder and handler.decoder.has_wide_integer(request.arguments):
+            remark = WIDTH_HINT
+        return protocol.failure(failure, remark, core.compiler_is_gone)

@@ -4,14 +4,13 @@ import struct
 from enum import IntEnum
 from typing import NamedTuple
 
-from clublas.core import library as core
-from clublas.errors import Failure
+from clublas.errors import Failure, Status
 
 HEAD = struct.Struct("2iq32s")  # arrays, layout, options, routine
 _REPLY = struct.Struct("4iq16s")  # status, flags, argument, OpenCL status, bytes moved, result; then the message
 MESSAGE_BYTES = 727
-DRIVER_LOADED, OUTPUT_TOUCHED, MEMORY_SHORT, REENTERED = 1, 2, 4, 8
-MUST_FINISH, PLAN_WANTED, EXITING, COMPILER_GONE = 1, 2, 4, 8
+DRIVER_LOADED, OUTPUT_TOUCHED, MEMORY_SHORT, REENTERED, NOT_COMPILED = 1, 2, 4, 8, 16
+MUST_FINISH, PLAN_WANTED, EXITING, COMPILER_GONE, ONLY_IF_COMPILED = 1, 2, 4, 8, 16
 
 
 class Arrays(IntEnum):
@@ -56,11 +55,20 @@ def success(result: bytes = b"", moved: int = 0, flags: int = DRIVER_LOADED) -> 
     return _REPLY.pack(0, flags, 0, 0, moved, result)
 
 
-def failure(error: Failure, remark: str = "") -> bytes:
-    flags = OUTPUT_TOUCHED * error.touched | MEMORY_SHORT * error.short
-    flags |= REENTERED * (core.compiler_is_gone and not error.touched)
+def failure(error: Failure, remark: str = "", is_too_late: bool = False) -> bytes:
+    flags = MEMORY_SHORT if error.short else 0
+    if error.touched:
+        flags |= OUTPUT_TOUCHED
+    elif is_too_late:
+        flags |= REENTERED
     message = f"{error}{remark}".encode(errors="replace")[:MESSAGE_BYTES]
     return _REPLY.pack(error.status, flags, error.argument, error.code, 0, b"") + message + b"\0"
 
 
+def flagged(reply: bytes, flag: int) -> bytes:
+    status, flags, *rest = _REPLY.unpack_from(reply)
+    return _REPLY.pack(status, flags | flag, *rest) + reply[_REPLY.size :]
+
+
 DONE = success()
+LACKS_KERNELS = flagged(failure(Failure(Status.NOT_INITIALIZED, "not compiled")), NOT_COMPILED | DRIVER_LOADED)

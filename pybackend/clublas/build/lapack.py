@@ -1,6 +1,7 @@
 """How blas mode declares the rows of symbol_maps/lapack.toml: under LAPACK's names, and under LAPACKE's."""
 
 from clublas.build.signatures import Form, Signature
+from clublas.resources import read_table
 from clublas.spec.table import Argument, Routine, offered_by
 
 
@@ -16,6 +17,13 @@ class Lapack(Signature):
         if argument.holds:
             return "{const}clublas_int *{0}", "{0}, 0"
         return ("{type} *{0}", "{0}") if argument.kind == "work" else super()._rule(argument)
+
+    @property
+    def costs(self) -> str:
+        """The fields of a `struct costs`."""
+        table, operation = read_table("symbol_maps", "costs.toml"), self.routine.operation
+        costs = table["default"] | table.get(operation.partition(".")[0], {}) | table.get(operation, {})
+        return ", ".join(f".{name} = {value}" for name, value in costs.items())
 
     @property
     def form(self) -> Form:

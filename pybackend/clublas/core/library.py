@@ -49,6 +49,10 @@ def require_compiler(kernel: str) -> None:
         raise SetupError(f"kernel {kernel} cannot be built")
 
 
+def exit_has_begun() -> bool:
+    return bool(service("exit_has_begun")())
+
+
 def count_modular(admitted: float, refused: float) -> None:
     """Flops, for the profile."""
     service("count_modular")(round(admitted), round(refused))

@@ -61,6 +61,14 @@ def write(key: str, binary: bytes) -> None:
             return
 
 
+def note_compiled(routine: str) -> None:
+    """A hint for blas mode's `auto`, which must decide before Python starts (fortran_iface/blas/prepare.c)."""
+    note = usual_folder() / "routines" / routine
+    with suppress(OSError):
+        if note.is_absolute() and not note.exists():
+            replace(note, b"")
+
+
 @contextmanager
 def claimed(key: str) -> Iterator[None]:
     """Lets one of many ranks compile a kernel while the others wait. Where locks do not work, each compiles it."""

@@ -31,6 +31,15 @@ class DoesNotBuild(Failure):
         super().__init__(Status.EXECUTION_FAILED, f"{self.finding}; {remedy}", code=code)
 
 
+class _Exiting(Exception):
+    pass
+
+
+def _stop_at_exit(seconds: float) -> None:
+    if core.exit_has_begun():
+        raise _Exiting
+
+
 def _say(line: str) -> None:
     with suppress(OSError):
         os.write(2, f"clublas: {line}\n".encode(errors="replace"))
@@ -41,6 +50,7 @@ class Compiler:
         self._device, self._driver = device, binaries.Driver(context, device)
         self._is_profiled = settings.switch("CLUBLAS_PROFILE")
         self._patience: float = LONG_WAIT_SECONDS
+        self.compiled = 0  # kernels that calls have waited for
         if not is_cpu(device) and cache.is_new():
             self._workers.start()
 
@@ -50,17 +60,37 @@ class Compiler:
 
         return workers.Workers(workers.setup_for(self._device))
 
+    def key(self, recipe: Recipe) -> str:
+        return binaries.key(self._driver.identity, recipe)
+
+    def is_cached(self, recipe: Recipe) -> bool:
+        return cache.has(self.key(recipe))
+
+    def compile_meanwhile(self, recipes: Sequence[Recipe]) -> bool:
+        """Into the cache, while the program works on. Returns False if that has begun to exit."""
+        if missing := {self.key(recipe): recipe for recipe in recipes if not self.is_cached(recipe)}:
+            self._require_tools()
+            workers = self._workers
+            with core.unlocked(), suppress(_Exiting):
+                for key, outcome in workers.build(missing, (), _stop_at_exit, is_awaited=False):
+                    self._checked(missing[key], outcome)
+        return not core.exit_has_begun()
+
     def build(self, needed: Sequence[Recipe], likely: Sequence[Recipe] = ()) -> list[cl.Kernel]:
         """All that one call lacks. `likely` has their other variants, which later calls may need."""
-        keys = [binaries.key(self._driver.identity, recipe) for recipe in needed]
+        keys = [self.key(recipe) for recipe in needed]
         recipes = dict(zip(keys, needed, strict=True))
         kernels = self._load(recipes, {key: Outcome(binary) for key in recipes if (binary := cache.read(key))})
         if missing := {key: recipe for key, recipe in recipes.items() if key not in kernels}:
-            if is_pocl_cpu(self._device):
-                process.require_linker()
+            self._require_tools()
+            self.compiled += len(missing)
             kernels |= self._load(missing, self._compile_elsewhere(missing, likely))
             kernels |= {key: self._compile_here(key, recipe) for key, recipe in missing.items() if key not in kernels}
         return [kernels[key] for key in keys]
+
+    def _require_tools(self) -> None:
+        if is_pocl_cpu(self._device):
+            process.require_linker()
 
     def _load(self, recipes: dict[str, Recipe], outcomes: dict[str, Outcome]) -> dict[str, cl.Kernel]:
         """Passes over a binary that the driver refuses."""

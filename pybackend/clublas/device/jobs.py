@@ -27,6 +27,7 @@ class Request(NamedTuple):
     setup: Setup
     needed: dict[str, Recipe]  # by key
     likely: list[Recipe]
+    is_awaited: bool  # else the program is busy on the cores, and only the first workers may disturb it
 
 
 class Outcome(NamedTuple):

@@ -63,6 +63,7 @@ def _work(pool: Connection, setup: Setup, scratch: Path | None) -> NoReturn:
 class Pool:
     def __init__(self, setup: Setup, scratch: Path | None) -> None:
         self._setup, self._scratch, self._most = setup, scratch, setup.most_workers
+        self._is_awaited = False
         self._needed: dict[str, Recipe] = {}  # these two are queues
         self._likely: dict[str, Recipe] = {}
         self._askers: dict[str, list[Connection]] = {}
@@ -72,6 +73,7 @@ class Pool:
         self._running: dict[Connection, tuple[str, Recipe]] = {}
 
     def take(self, request: Request, asker: Connection) -> None:
+        self._is_awaited = request.is_awaited
         running = {key for key, _ in self._running.values()}
         likely = {binaries.key(self._setup.identity, recipe): recipe for recipe in request.likely}
         likely = {key: recipe for key, recipe in likely.items() if key not in running and not cache.has(key)}
@@ -116,7 +118,8 @@ class Pool:
     def _grow(self) -> None:
         jobs = len(self._running) + len(self._needed) + min(len(self._likely), self._room_for_likely())
         spare = 1 if self._likely else 0
-        while len(self._workers) < min(self._most, max(jobs + spare, self._setup.first_workers)):
+        wanted = max(jobs + spare if self._is_awaited else 0, self._setup.first_workers)
+        while len(self._workers) < min(self._most, wanted):
             try:
                 ours, theirs = Pipe()
                 self._workers[ours] = os.fork() or _work(theirs, self._setup, self._scratch)

@@ -21,7 +21,7 @@ from clublas.device.selection import is_cpu, is_pocl_cpu
 MEMORY_PER_WORKER, MEMORY_PER_WORKER_ALONE = 6 << 30, 1 << 30
 FIRST_WORKERS = 4
 IDLE_SECONDS_ON_GPU, IDLE_SECONDS_ON_CPU = 5, 30
-TICK_SECONDS = 0.1
+TICK_SECONDS = 0.02
 RANKS_ON_NODE = (  # as selection.LOCAL_RANKS
     "OMPI_COMM_WORLD_LOCAL_SIZE",
     "MPI_LOCALNRANKS",
@@ -90,17 +90,21 @@ class Workers:
     def start(self) -> None:
         """Ahead of the first request."""
         with suppress(OSError):
-            self._send({}, ()).close()
+            self._send({}, (), False).close()
 
     def build(
-        self, needed: dict[str, Recipe], likely: Sequence[Recipe], waited: Callable[[float], None]
+        self,
+        needed: dict[str, Recipe],
+        likely: Sequence[Recipe],
+        waited: Callable[[float], None],
+        is_awaited: bool = True,
     ) -> Iterator[tuple[str, Outcome]]:
         """Gives each outcome as it comes, and none for what is left to the program. `waited` is told of waits."""
         missing, has_done_any = dict(needed), False
         for _ in range(2):  # a pool may end just as it is asked
             if not missing or not self._are_of_use:
                 return
-            with suppress(OSError, EOFError), self._send(missing, likely) as pool:
+            with suppress(OSError, EOFError), self._send(missing, likely, is_awaited) as pool:
                 while missing:
                     while not pool.poll(TICK_SECONDS):
                         waited(TICK_SECONDS)
@@ -111,9 +115,9 @@ class Workers:
                         yield key, outcome
         self._are_of_use = has_done_any or not missing
 
-    def _send(self, needed: dict[str, Recipe], likely: Sequence[Recipe]) -> Connection:
+    def _send(self, needed: dict[str, Recipe], likely: Sequence[Recipe], is_awaited: bool) -> Connection:
         with self._connect() or self._start() as pool:
-            pool.sendall(pickle.dumps(Request(self._setup, needed, list(likely))), socket.MSG_NOSIGNAL)
+            pool.sendall(pickle.dumps(Request(self._setup, needed, list(likely), is_awaited)), socket.MSG_NOSIGNAL)
             return Connection(pool.detach())
 
     def _connect(self) -> socket.socket | None:
