@@ -5,7 +5,7 @@ import site
 import sys
 
 
-def boot(environment: bytes, build: str, is_own_python: int) -> tuple[int, bytes]:
+def boot(environment: bytes, build: str, is_own_python: int, head: bytes) -> tuple[int, bytes]:
     """Returns what clublas_start does, and the cause of a failure."""
     try:
         if getattr(getattr(sys.modules.get("numpy"), "__spec__", None), "_initializing", False):
@@ -20,7 +20,7 @@ def boot(environment: bytes, build: str, is_own_python: int) -> tuple[int, bytes
 
         from clublas.api.start import start
 
-        sys.modules["_clublas_backend"] = start(build, home, is_guest=not is_own_python)
+        sys.modules["_clublas_backend"] = start(build, home, not is_own_python, head)
     except BaseException as error:
         return 1, f"{type(error).__name__}: {error}".encode(errors="replace")
     return 0, b""

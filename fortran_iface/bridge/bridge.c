@@ -44,13 +44,15 @@ static const char *start_own_python(const char *executable) {
 }
 
 /* Runs boot.py, and calls its function. */
-static int boot(const char *paths, Py_ssize_t size, const char *build, int own_python, char *cause, size_t room) {
+static int boot(const char *paths, Py_ssize_t size, const char *build, int own_python, const char *head,
+                size_t head_size, char *cause, size_t room) {
   const PyGILState_STATE gil = PyGILState_Ensure();
   PyObject *names = Py_BuildValue("{sO}", "__builtins__", PyEval_GetBuiltins());
   Py_XDECREF(names ? PyRun_String(BOOT_SCRIPT, Py_file_input, names, names) : NULL);
   PyObject *function = names && !PyErr_Occurred() ? PyDict_GetItemString(names, "boot") : NULL, *verdict = NULL;
   if (function)
-    verdict = PyObject_CallFunction(function, "Nsi", PyBytes_FromStringAndSize(paths, size), build, own_python);
+    verdict = PyObject_CallFunction(function, "NsiN", PyBytes_FromStringAndSize(paths, size), build, own_python,
+                                    PyBytes_FromStringAndSize(head, head_size));
   int outcome = 1;
   const char *said = "its first script failed";
   if (verdict) PyArg_ParseTuple(verdict, "iy", &outcome, &said);
@@ -62,16 +64,18 @@ static int boot(const char *paths, Py_ssize_t size, const char *build, int own_p
   return outcome;
 }
 
-/* `paths` are those of core/environment.h. Gives 0 when ready, 1 if it never will be, -1 if a later try may work. */
+/* `paths` are those of core/environment.h, and `head` is the first request up to its words.
+   Gives 0 when ready, 1 if it never will be, -1 if a later try may work. */
 __attribute__((visibility("default")))
-int clublas_start(const char *paths, size_t size, const char *build, char *cause, size_t room) {
+int clublas_start(const char *paths, size_t size, const char *build, char *cause, size_t room, const char *head,
+                  size_t head_size) {
   const int own_python = !Py_IsInitialized();
   const char *problem = own_python ? start_own_python(paths) : NULL;
   if (problem) {
     snprintf(cause, room, "%s", problem);
     return 1;
   }
-  const int outcome = boot(paths, size, build, own_python, cause, room);
+  const int outcome = boot(paths, size, build, own_python, head, head_size, cause, room);
   if (outcome) return outcome;
   snprintf(cause, room, "cffi refused the bridge");
   return cffi_start_python() != 0;

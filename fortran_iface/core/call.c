@@ -21,9 +21,9 @@ extern void __lsan_disable(void) __attribute__((weak)), __lsan_enable(void) __at
 
 static __thread int inside;
 
-static int start_python(struct reply *reply) {
+static int start_python(struct call *call) {
   begin_compiling();
-  const int status = python_start(reply);
+  const int status = python_start(&call->request, &call->reply);
   end_compiling();
   return status;
 }
@@ -37,7 +37,7 @@ static void ask_python(struct call *call) {
   if (settings()->profile && !(call->request.options & EXITING)) profile_count_miss();
   if (compiler_is_gone()) call->request.options |= COMPILER_GONE;
   if (__lsan_disable) __lsan_disable();
-  if (python_is_started() || !start_python(&call->reply)) python_serve(call);
+  if (python_is_started() || !start_python(call)) python_serve(call);
   if (__lsan_enable) __lsan_enable();
   unlock();
   fesetenv(&environment);

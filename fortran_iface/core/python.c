@@ -67,7 +67,7 @@ static int load_python(const char *executable, struct reply *reply) {
   return SUCCESS;
 }
 
-static int start(struct reply *reply) {
+static int start(const struct request *first, struct reply *reply) {
   struct sigaction interrupt;
   sigaction(SIGINT, NULL, &interrupt);
   host_catches_interrupts = python_is_alive() && interrupt.sa_handler != SIG_DFL && interrupt.sa_handler != SIG_IGN;
@@ -75,12 +75,13 @@ static int start(struct reply *reply) {
   find_environment(&environment);
   if (load_python(environment.paths, reply)) return reply->status;
   void *bridge = open_bridge();
-  int (*start_bridge)(const char *paths, size_t size, const char *build, char *cause, size_t room) =
-      bridge ? dlsym(bridge, "clublas_start") : NULL;
+  int (*start_bridge)(const char *paths, size_t size, const char *build, char *cause, size_t room, const void *head,
+                      size_t head_size) = bridge ? dlsym(bridge, "clublas_start") : NULL;
   if (!start_bridge)
     return refuse(reply, NOT_INITIALIZED, "the backend will not load (%s); reinstall clublas", dlerror());
   char cause[600];
-  const int outcome = start_bridge(environment.paths, environment.size, clublas_core_build, cause, sizeof cause);
+  const int outcome = start_bridge(environment.paths, environment.size, clublas_core_build, cause, sizeof cause, first,
+                                   offsetof(struct request, words));
   if (outcome) {
     reply->flags = outcome < 0 ? REENTERED : 0;
     return refuse(reply, NOT_INITIALIZED, "Python will not start (%s); run `clublas doctor`", cause);
@@ -89,10 +90,10 @@ static int start(struct reply *reply) {
   return SUCCESS;
 }
 
-int python_start(struct reply *reply) {
+int python_start(const struct request *first, struct reply *reply) {
   if (failure.status)
     *reply = failure;
-  else if (start(reply) && !(reply->flags & REENTERED))
+  else if (start(first, reply) && !(reply->flags & REENTERED))
     failure = *reply;
   return reply->status;
 }

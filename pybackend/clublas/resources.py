@@ -1,6 +1,6 @@
 """Reads the package's data folders: tables and fypp templates."""
 
-import tomllib
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,18 @@ def folder(name: str) -> Path:
     return PACKAGE / name if (PACKAGE / name).is_dir() else PACKAGE.parents[1] / name
 
 
+def parse_toml(name: str, text: bytes) -> dict[str, Any]:
+    import tomllib  # a program whose tables are cached parses none
+
+    return tomllib.loads(text.decode())
+
+
+parse: Callable[[str, bytes], dict[str, Any]] = parse_toml  # a linked program has one that keeps its results
+
+
 @cache
 def read_table(package: str, name: str) -> dict[str, Any]:
-    return tomllib.loads((folder(package) / name).read_text(encoding="utf-8"))
+    return parse(name, (folder(package) / name).read_bytes())
 
 
 def render(package: str, template: str, **variables: object) -> str:

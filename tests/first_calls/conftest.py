@@ -14,8 +14,8 @@ def first_calls(tmp_path_factory):
 @pytest.fixture
 def own_cache(tmp_path, monkeypatch):
     """An empty cache for this process, with its spare folder under `tmp_path` too."""
-    from clublas.device import cache, process
+    from clublas.device import cache, folders
 
     monkeypatch.setattr(cache, "usual_folder", lambda: tmp_path / "usual")
-    monkeypatch.setattr(process, "spare_folder", lambda: tmp_path / "spare")
+    monkeypatch.setattr(folders, "spare", lambda: tmp_path / "spare")
     return tmp_path / "usual"

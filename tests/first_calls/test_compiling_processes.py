@@ -15,6 +15,7 @@ import pytest
 
 from clublas.device import binaries, cache, compiler, workers
 from clublas.device.compiler import Compiler, DoesNotBuild
+from clublas.device.kernels import Kernels
 from clublas.device.recipe import Recipe
 from clublas.precision import PRECISIONS
 from support.caches import empty_caches
@@ -55,7 +56,7 @@ def keyed(*recipes):
 def cold(tmp_path, monkeypatch):
     """An empty cache for this process and for the pools that it starts, which end with the test."""
     device()
-    monkeypatch.setenv("POCL_CACHE_DIR", str(workers.process.pocl_folder()))
+    monkeypatch.setenv("POCL_CACHE_DIR", str(workers.folders.of_pocl()))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setattr(workers, "IDLE_SECONDS_ON_CPU", 2)
     return tmp_path
@@ -119,7 +120,7 @@ def test_a_kernel_that_does_not_build_is_named_with_the_cause(cold):
 def test_without_workers_the_program_compiles_the_same_bits(cold, monkeypatch, capfd):
     def product():
         with running_as("cpu" if workers.is_cpu(device()) else "gpu") as stream:
-            stream.device._kernels = {}
+            stream.device.kernels = Kernels(Compiler(stream.device.context, device()))
             name, arguments, *_ = case(Maker("d", 1, smallest=300), "gemv")
             clublas("thunking")(name, *arguments)
         return [argument.tobytes() for argument in arguments if isinstance(argument, np.ndarray)]

@@ -1,4 +1,7 @@
-"""The one function that C calls: a request's bytes in, a reply's bytes out. It never raises."""
+"""The one function that C calls: a request's bytes in, a reply's bytes out. It never raises.
+
+Each interface is imported at its first call, since most programs use only one.
+"""
 
 import struct
 import traceback
@@ -6,26 +9,18 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
-from clublas.api import preparation, protocol
-from clublas.api.cuda import devices, functions
-from clublas.api.cuda import routines as on_handles
-from clublas.api.cuda.operands import UnifiedPointers
+from clublas.api import protocol
 from clublas.api.decode import Decoder
 from clublas.api.device_pointers import DevicePointers
-from clublas.api.host_arrays import HostArrays
-from clublas.api.lapack import drivers as lapack
-from clublas.api.legacy import helpers
-from clublas.api.opencl import callers_queue, clblas_helpers
-from clublas.api.perform import perform
+from clublas.api.perform import Planner, perform
 from clublas.api.protocol import HEAD, Arrays, Head, Request
 from clublas.api.routine import Call
 from clublas.core import library as core
 from clublas.core.faults import BAD_MEMBER, DriverError, Fault, earlier_fault, explained
 from clublas.errors import Failure, Status
 from clublas.plans.plan import Plan
-from clublas.spec.clblas_helpers import helpers_of_clblas
-from clublas.spec.table import FACTORISATIONS, routines
-from clublas.streams import borrowed, peers
+from clublas.spec.table import FACTORISATIONS, routine_named
+from clublas.streams import peers
 from clublas.streams.handle import Handle, legacy
 
 OPTIONAL = ("init", "shutdown", "alloc", "free")  # the program may ignore their failures
@@ -45,7 +40,9 @@ class Handler(NamedTuple):
 
 
 def _driver_failure(handle: Handle, error: Fault | DriverError, routine: bytes) -> Failure:
-    in_transfer = routine.rstrip(b"\0").decode() in helpers.TRANSFERS
+    from clublas.api.legacy.helpers import TRANSFERS
+
+    in_transfer = routine.rstrip(b"\0").decode() in TRANSFERS
     try:
         if in_transfer and error.code > BAD_MEMBER:  # a driver also refuses a copy because an earlier kernel has failed
             handle.stream.finish()
@@ -68,12 +65,22 @@ def _at_exit(handle: Handle, request: Request) -> bytes:
 
 
 def _release_contexts(handle: Handle, request: Request) -> bytes:
+    from clublas.streams import borrowed
+
     borrowed.release_all()
     return protocol.success(flags=0)
 
 
+def _first_device(handle: Handle, request: Request) -> bytes:
+    from clublas.api.cuda import devices
+
+    return devices.first_device(handle, request)
+
+
 def _prepare(handle: Handle, request: Request) -> bytes:
     """Its last words are the name of a routine, and the rest are a call of that."""
+    from clublas.api import preparation
+
     arrays, layout, _, name = HEAD.unpack_from(request.raw)
     raw = HEAD.pack(arrays, layout, 0, request.raw[-len(name) :]) + request.raw[HEAD.size : -len(name)]
     serve, _, decoder = _handler(raw[: HEAD.size])
@@ -86,17 +93,52 @@ OWN = {
     "prepare": Handler(_prepare),
     "failed": Handler(_failed),
     "exit": Handler(_at_exit, minds_faults=True),
-    "first_device": Handler(devices.first_device),
+    "first_device": Handler(_first_device),
     "release_contexts": Handler(_release_contexts),
 }
 
 
-def _on_own_device(call: Call, arrays: Arrays, plan: Plan, words: Sequence[int]) -> None:
+def _planner(call: Call, arrays: Arrays) -> Planner:
+    """For a routine of the legacy or the standard names."""
+    if call.routine.level == FACTORISATIONS:
+        from clublas.api.lapack.drivers import plan_call
+
+        return partial(plan_call, call)
+    space: Callable[[Plan], DevicePointers] = DevicePointers
     if arrays >= Arrays.THUNKED:
-        space: DevicePointers = HostArrays(plan, call.routine.level, arrays == Arrays.THUNKED)
-    else:
-        space = UnifiedPointers(plan) if arrays == Arrays.ADDRESSES else DevicePointers(plan)
-    call.run(call.decoder.values(words), space)
+        from clublas.api.host_arrays import HostArrays
+
+        space = partial(HostArrays, level=call.routine.level, is_thunking=arrays == Arrays.THUNKED)
+    elif arrays == Arrays.ADDRESSES:
+        from clublas.api.cuda.operands import UnifiedPointers
+
+        space = UnifiedPointers
+
+    def plan_routine(plan: Plan, words: Sequence[int]) -> None:
+        call.run(call.decoder.values(words), space(plan))
+
+    return plan_routine
+
+
+def _routine_handler(head: Head) -> Handler:
+    routine = routine_named(head.routine)
+    if head.layout not in "CR":
+        raise Failure(Status.INVALID_VALUE, "the layout is neither row-major nor column-major")
+    if routine.level == 0:
+        from clublas.api.legacy import helpers
+
+        decoder = Decoder(routine, head)
+        return Handler(partial(getattr(helpers, routine.name), decoder), routine.name not in OPTIONAL, decoder)
+    call = Call(routine, head)
+    if head.arrays == Arrays.BUFFERS:
+        from clublas.api.opencl import callers_queue
+
+        return Handler(lambda _, request: callers_queue.serve(call, request))
+    if head.arrays == Arrays.CUDA_POINTERS:
+        from clublas.api.cuda import routines as on_handles
+
+        return Handler(partial(on_handles.serve, call), minds_faults=True)
+    return Handler(partial(perform, planner=_planner(call, head.arrays)), True, call.decoder)
 
 
 @cache
@@ -105,24 +147,18 @@ def _handler(head_bytes: bytes) -> Handler:
     name = padded.rstrip(b"\0").decode()
     if name in OWN:
         return OWN[name]
-    if name.startswith("clblas") and name in helpers_of_clblas():
-        return Handler(lambda _, request: clblas_helpers.serve(helpers_of_clblas()[name], request))
-    if arrays == Arrays.CUDA_POINTERS and (function := functions.named(name)):
-        return Handler(function, minds_faults=True)
-    head, routine = Head(Arrays(arrays), chr(layout), name), routines()[name]
-    if head.layout not in "CR":
-        raise Failure(Status.INVALID_VALUE, "the layout is neither row-major nor column-major")
-    if routine.level == 0:
-        decoder = Decoder(routine, head)
-        return Handler(partial(getattr(helpers, name), decoder), name not in OPTIONAL, decoder)
-    call = Call(routine, head)
-    if arrays == Arrays.BUFFERS:
-        return Handler(lambda _, request: callers_queue.serve(call, request))
+    if name.startswith("clblas"):
+        from clublas.api.opencl import clblas_helpers
+        from clublas.spec.clblas_helpers import helpers_of_clblas
+
+        if helper := helpers_of_clblas().get(name):
+            return Handler(lambda _, request: clblas_helpers.serve(helper, request))
     if arrays == Arrays.CUDA_POINTERS:
-        return Handler(partial(on_handles.serve, call), minds_faults=True)
-    if routine.level == FACTORISATIONS:
-        return Handler(partial(perform, planner=partial(lapack.plan_call, call)), True, call.decoder)
-    return Handler(partial(perform, planner=partial(_on_own_device, call, head.arrays)), True, call.decoder)
+        from clublas.api.cuda import functions
+
+        if function := functions.named(name):
+            return Handler(function, minds_faults=True)
+    return _routine_handler(Head(Arrays(arrays), chr(layout), name))
 
 
 def _explain(handle: Handle, error: BaseException, name: bytes) -> Failure:
@@ -152,7 +188,9 @@ def serve(raw: bytes) -> bytes:
             handle.stream.shared.fault = 0
             raise earlier_fault(code)
         if request.options & protocol.ONLY_IF_COMPILED and handler.decoder:
-            return preparation.serve_if_compiled(handler.serve, handler.decoder, handle, request)
+            from clublas.api.preparation import serve_if_compiled
+
+            return serve_if_compiled(handler.serve, handler.decoder, handle, request)
         return handler.serve(handle, request)
     except BaseException as error:
         arrays, _, _, name = HEAD.unpack_from(raw)

@@ -7,19 +7,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 
-import pyopencl as cl
-
 from clublas import unit
+from clublas.core import loader
 from clublas.errors import SetupError
 
 compiler_is_gone = False  # the process is exiting, and a driver's exit handlers may have run
 
 
 def opencl_function(name: str) -> int:
-    """The one that pyopencl's calls reach: the process's own if it has one, else that of the loader in its wheel."""
-    library = ctypes.CDLL(None)
-    function = getattr(library if hasattr(library, name) else ctypes.CDLL(cl._cl.__file__), name)
-    return ctypes.cast(function, ctypes.c_void_p).value or 0
+    return ctypes.cast(loader.function(name), ctypes.c_void_p).value or 0
 
 
 @cache

@@ -2,15 +2,19 @@
 
 import fcntl
 import hashlib
+import marshal
 import os
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
-from clublas.device import process
+from clublas import resources
+from clublas.device import folders
 
 MOST_BYTES = 512 << 20
 SHELVES = 16  # a folder for each first digit of a key, so that making room lists few files
@@ -26,7 +30,7 @@ def _folders() -> Iterator[Path]:
     """The second takes what the first cannot, being full or read-only."""
     if usual_folder().is_absolute():  # else the user has no home
         yield usual_folder()
-    if spare := process.spare_folder():
+    if spare := folders.spare():
         yield spare / "binaries"
 
 
@@ -45,11 +49,31 @@ def has(key: str) -> bool:
 
 def read(key: str) -> bytes | None:
     for folder in _folders():
-        with suppress(OSError):
-            entry = (folder / key[0] / key).read_bytes()
-            if entry[:_CHECKSUM_BYTES] == _checksum(key, entry[_CHECKSUM_BYTES:]):
-                return entry[_CHECKSUM_BYTES:]
+        if content := _read(folder / key[0] / key, key):
+            return content
     return None
+
+
+def _read(path: Path, key: str) -> bytes | None:
+    with suppress(OSError):
+        entry = path.read_bytes()
+        if entry[:_CHECKSUM_BYTES] == _checksum(key, entry[_CHECKSUM_BYTES:]):
+            return entry[_CHECKSUM_BYTES:]
+    return None
+
+
+def parsed_table(name: str, text: bytes) -> dict[str, Any]:
+    """It is kept beside the kernels, under its name, until its text or Python changes."""
+    path, key = usual_folder().with_name("tables") / name, sys.version + text.decode()
+    if not path.is_absolute():
+        return resources.parse_toml(name, text)
+    if kept := _read(path, key):
+        return dict(marshal.loads(kept))
+    table = resources.parse_toml(name, text)
+    with suppress(OSError):
+        content = marshal.dumps(table)
+        replace(path, _checksum(key, content) + content)
+    return table
 
 
 def write(key: str, binary: bytes) -> None:

@@ -11,7 +11,7 @@ import pyopencl as cl
 
 from clublas import settings
 from clublas.core import library as core
-from clublas.device import binaries, cache, process
+from clublas.device import binaries, cache, folders, process
 from clublas.device.jobs import Outcome
 from clublas.device.recipe import Recipe as Recipe
 from clublas.device.selection import is_cpu, is_pocl_cpu
@@ -90,7 +90,7 @@ class Compiler:
 
     def _require_tools(self) -> None:
         if is_pocl_cpu(self._device):
-            process.require_linker()
+            folders.require_linker()
 
     def _load(self, recipes: dict[str, Recipe], outcomes: dict[str, Outcome]) -> dict[str, cl.Kernel]:
         """Passes over a binary that the driver refuses."""
@@ -110,8 +110,8 @@ class Compiler:
             return dict(workers.build(missing, likely, self._count_wait))
 
     def _compile_here(self, key: str, recipe: Recipe) -> cl.Kernel:
-        if is_pocl_cpu(self._device):
-            os.environ["PATH"] = process.path_with_linker()
+        if is_pocl_cpu(self._device) and not folders.has_linker(os.environ.get("PATH", "")):
+            os.environ["PATH"] = folders.path_with_linker()
         with self._in_driver(recipe):
             outcome, kernel = self._driver.build(key, recipe)
         self._report(self._checked(recipe, outcome), f"compiled by the program itself in {outcome.seconds:.3f} s")
@@ -123,7 +123,7 @@ class Compiler:
     def _in_driver(self, recipe: Recipe) -> Iterator[None]:
         core.require_compiler(recipe.template)
         if is_pocl_cpu(self._device):
-            process.require_loadable_kernels()
+            folders.require_loadable_kernels()
         with core.compiling(), process.signal_handlers_kept():
             yield
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pyopencl as cl
 
-from clublas.device import cache, process
+from clublas.device import cache, folders
 
 GENERAL = "0-0-0"
 
@@ -36,7 +36,7 @@ def _member(binary: bytes, name: str) -> bytes:
 
 def unpack(binary: bytes, kernel: str, threads: int) -> None:
     """This also mends damaged files. A binary of an unfamiliar layout is left to PoCL."""
-    folder, place = process.pocl_folder(), re.search(rb"[A-P]{2}/[A-P]{30,}", binary[:128])
+    folder, place = folders.of_pocl(), re.search(rb"[A-P]{2}/[A-P]{30,}", binary[:128])
     bitcode, library = _member(binary, "program.bc"), _member(binary, _library(kernel, GENERAL))
     if not (folder and place and bitcode and library):
         return

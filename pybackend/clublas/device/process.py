@@ -2,25 +2,27 @@
 
 import ctypes
 import os
-import shutil
 import stat
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
-
-from clublas import settings
-from clublas.errors import SetupError
 
 _libc = ctypes.CDLL(None)
 _OPAQUE = 256  # bytes: more than a struct sigaction, a stack_t, a sigset_t or a pthread_attr_t
 _FAULTS = (4, 6, 7, 8, 11, 16)  # SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGSEGV, and SIGSTKFLT as in core/thread.c
 _SIG_SETMASK, _SIGCHLD, _SIG_IGN = 2, 17, 1
+_AT_PHDR = 3
 _BINDING = ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY")
 _COMPILER_STACK_BYTES = 8 << 20  # the usual `ulimit -s`, which LLVM is written for
-_CACHE_ROOM_BYTES = 16 << 20  # enough for the kernels of a few routines, and the compiler's temporary files
-_moved_cache: Path | None = None  # where PoCL keeps its kernels on our word, having started after we did
+
+
+def _is_the_programs(handler: int) -> bool:
+    """Whether it is in the executable. A program that runs on while we start may be installing handlers too."""
+    _libc.getauxval.restype = ctypes.c_void_p
+    places = [(ctypes.c_void_p * 4)() for _ in range(2)]  # as Dl_info, whose second field is a file's base
+    for address, place in zip((handler, _libc.getauxval(_AT_PHDR)), places, strict=True):
+        _libc.dladdr(ctypes.c_void_p(address), place)
+    return bool(places[0][1] and places[0][1] == places[1][1])
 
 
 @contextmanager
@@ -39,7 +41,8 @@ def signal_handlers_kept() -> Iterator[None]:
         now = ctypes.create_string_buffer(_OPAQUE)
         for number, action in actions.items():
             _libc.sigaction(number, None, now)
-            if now[:8] != action[:8]:  # setting an ignored signal again would drop a pending one
+            has_changed = now[:8] != action[:8]  # setting an ignored signal again would drop a pending one
+            if has_changed and not _is_the_programs(ctypes.c_size_t.from_buffer(now).value):
                 _libc.sigaction(number, action, None)
         _libc.sigaltstack(stack, None)
 
@@ -125,69 +128,3 @@ def is_private_folder(folder: Path) -> bool:
     except OSError:
         return False
     return status.st_uid == os.getuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
-
-
-def _is_noexec(folder: Path) -> bool:
-    return os.path.isdir(folder) and bool(os.statvfs(folder).f_flag & os.ST_NOEXEC)
-
-
-def _can_hold_kernels(folder: Path) -> bool:
-    try:
-        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with tempfile.TemporaryFile(dir=folder):
-            return shutil.disk_usage(folder).free > _CACHE_ROOM_BYTES and not _is_noexec(folder)
-    except OSError:
-        return False
-
-
-def _usual_cache() -> Path | None:
-    caches = os.environ.get("XDG_CACHE_HOME") or (os.environ.get("HOME") and f"{os.environ['HOME']}/.cache")
-    usual = os.environ.get("POCL_CACHE_DIR") or (caches and f"{caches}/pocl/kcache")
-    return Path(usual) if usual else None
-
-
-def pocl_folder() -> Path | None:
-    return _moved_cache or _usual_cache()
-
-
-@cache
-def spare_folder() -> Path | None:
-    """For kernels that the user's cache folder cannot hold. The last resort is where our own libraries are."""
-    parents = filter(None, (os.environ.get("TMPDIR"), "/tmp", str(settings.home())))
-    spares = (Path(parent, f"clublas-kernels-{os.getuid()}").absolute() for parent in parents)
-    return next((spare for spare in spares if is_private_folder(spare) and _can_hold_kernels(spare)), None)
-
-
-def pocl_variables() -> dict[str, str]:
-    """PoCL would take over SIGFPE, and aborts if it cannot write its kernels or load them: then it gets no devices."""
-    global _moved_cache
-    values = {"POCL_SIGFPE_HANDLER": "0", "HWLOC_PLUGINS_PATH": "/dev/null"}  # it sets the latter itself, for good
-    usual = _usual_cache()
-    if usual and _can_hold_kernels(usual):
-        return values
-    if not (spare := spare_folder()):
-        return values | {"POCL_DEVICES": "none"}
-    if b"/libpocl" not in Path("/proc/self/maps").read_bytes():  # else it has chosen already
-        _moved_cache = spare
-    return values | {"POCL_CACHE_DIR": str(spare)}
-
-
-@cache
-def require_loadable_kernels() -> None:
-    """PoCL aborts if it cannot load a kernel's library."""
-    folder = pocl_folder() or Path("/tmp")
-    if _is_noexec(folder):
-        raise SetupError(
-            f"PoCL cannot load kernels from {folder}, which is mounted noexec; set POCL_CACHE_DIR to another folder"
-        )
-
-
-def path_with_linker() -> str:
-    path = os.environ.get("PATH", "")
-    return path if shutil.which("ld", path=path) else os.pathsep.join(filter(None, (path, os.defpath)))
-
-
-def require_linker() -> None:
-    """PoCL runs `ld` for each new kernel, and aborts if that fails."""
-    if not shutil.which("ld", path=path_with_linker()):
-        raise SetupError("PoCL needs the linker `ld` to compile kernels; install binutils, or add its folder to PATH")

@@ -7,7 +7,7 @@ from contextlib import suppress
 import pyopencl as cl
 
 from clublas import settings
-from clublas.device import process
+from clublas.device import early, folders, process
 from clublas.errors import SetupError
 
 # Open MPI, MPICH and Intel MPI, MVAPICH, Cray, Slurm. A launcher's own comes first, as it may run inside srun.
@@ -22,7 +22,7 @@ LOCAL_RANKS = (
 
 def all_devices() -> list[cl.Device]:
     found: list[cl.Device] = []
-    for_pocl = process.pocl_variables()
+    for_pocl = folders.pocl_variables()
     with process.starting_driver(), process.variables(**for_pocl), suppress(cl.Error):
         for platform in cl.get_platforms():
             with suppress(cl.Error):
@@ -33,6 +33,12 @@ def all_devices() -> list[cl.Device]:
             "set POCL_CACHE_DIR to a writable one with room, on a mount without noexec"
         )
     return found
+
+
+def context_for(device: cl.Device) -> cl.Context:
+    """The one that start-up has made for it, or else a new one."""
+    made = early.contexts.pop(device.int_ptr, None)
+    return cl.Context.from_int_ptr(made, retain=False) if made else cl.Context([device])
 
 
 def is_cpu(device: cl.Device) -> bool:

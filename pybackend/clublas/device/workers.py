@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection
 import pyopencl as cl
 
 from clublas import settings
-from clublas.device import binaries, process, spawn
+from clublas.device import binaries, folders, process, spawn
 from clublas.device.jobs import Outcome, Request, Setup, is_own_user
 from clublas.device.recipe import Recipe
 from clublas.device.selection import is_cpu, is_pocl_cpu
@@ -60,7 +60,7 @@ def setup_for(device: cl.Device, is_alone: bool = False) -> Setup:
     """`is_alone` says that the program only compiles. A CPU device has no idle cores to build likely kernels on."""
     who = os.getpid(), binaries.identity(device), binaries.ordinal(device)
     if is_cpu(device):
-        scratch = process.pocl_folder() if is_pocl_cpu(device) else None
+        scratch = folders.of_pocl() if is_pocl_cpu(device) else None
         return Setup(*who, 1, share_of_cores(), 0, IDLE_SECONDS_ON_CPU, str(scratch) if scratch else None)
     room = device.global_mem_size // (MEMORY_PER_WORKER_ALONE if is_alone else MEMORY_PER_WORKER)
     most = min(share_of_cores(), max(2, room))
@@ -69,7 +69,7 @@ def setup_for(device: cl.Device, is_alone: bool = False) -> Setup:
 
 def _environment() -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if not NOT_INHERITED.match(name)}
-    ours = {"CLUBLAS_HOME": str(settings.home()), "CLUBLAS_OFFLOAD": "never", "PATH": process.path_with_linker()}
+    ours = {"CLUBLAS_HOME": str(settings.home()), "CLUBLAS_OFFLOAD": "never", "PATH": folders.path_with_linker()}
     return inherited | ours | {"OPENBLAS_NUM_THREADS": "1", "PYOPENCL_NO_CACHE": "1"}
 
 

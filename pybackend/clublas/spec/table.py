@@ -119,11 +119,15 @@ def _arguments(row: dict[str, Any], level: int, precision: Precision, kinds: dic
             )
 
 
+def _name(pattern: str, letter: str) -> str:
+    real = PRECISIONS[letter].real.letter
+    return pattern.format(p=letter, r=real, rp=real + letter if PRECISIONS[letter].is_complex else letter)
+
+
 def _routine(pattern: str, row: dict[str, Any], level: int, letter: str, kinds: dict[str, Any]) -> Routine:
     precision = PRECISIONS[letter]
-    real = precision.real.letter
     return Routine(
-        name=pattern.format(p=letter, r=real, rp=real + letter if precision.is_complex else letter),
+        name=_name(pattern, letter),
         family=pattern.format(p="", r="", rp=""),
         level=level,
         summary=row["summary"],
@@ -138,15 +142,26 @@ def _routine(pattern: str, row: dict[str, Any], level: int, letter: str, kinds: 
 
 
 @cache
-def routines() -> dict[str, Routine]:
-    """Helpers, then level by level, by name without prefix: alloc, dgemm."""
-    first = read_table("symbol_maps", "routines.toml")
-    kinds, legacy = first["kinds"], {"only": ("fortran", "cublas")}
-    found = [_routine(name, legacy | row, 0, "s", kinds) for name, row in first["helpers"].items()]
+def _rows() -> dict[str, tuple[str, dict[str, Any], int, str]]:
+    helpers = read_table("symbol_maps", "routines.toml")["helpers"]
+    rows = {name: (name, {"only": ("fortran", "cublas")} | row, 0, "s") for name, row in helpers.items()}
     for level, (file, interfaces) in product((1, 2, 3, FACTORISATIONS), INTERFACES.items()):
         for row in read_table("symbol_maps", file).get(f"level{level}", ()):
-            found += [_routine(row["name"], {"only": interfaces} | row, level, p, kinds) for p in row["precisions"]]
-    return {routine.name: routine for routine in found}
+            for letter in row["precisions"]:
+                rows[_name(row["name"], letter)] = row["name"], {"only": interfaces} | row, level, letter
+    return rows
+
+
+@cache
+def routine_named(name: str) -> Routine:
+    """A program reads only the rows that it calls."""
+    return _routine(*_rows()[name], read_table("symbol_maps", "routines.toml")["kinds"])
+
+
+@cache
+def routines() -> dict[str, Routine]:
+    """Helpers, then level by level, by name without prefix: alloc, dgemm."""
+    return {name: routine_named(name) for name in _rows()}
 
 
 def offered_by(interface: str) -> list[Routine]:

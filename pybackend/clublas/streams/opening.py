@@ -29,7 +29,7 @@ def open_device(number: int | None = None, key: int = 0) -> Stream:
         peers, chosen = listed()
         number = chosen if number is None else number
         with core.compiling(), process.starting_driver():
-            device = Device(cl.Context([peers[number]]), peers[number], limit)
+            device = Device(selection.context_for(peers[number]), peers[number], limit)
             device.number = number
             if number != chosen:
                 device.addresses = Addresses(OTHER_DEVICES[number * SHARE : (number + 1) * SHARE])

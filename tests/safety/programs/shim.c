@@ -8,6 +8,7 @@
    shim_hold_waits(1) this thread's waits hang until some thread passes 0; see flow.c */
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -61,13 +62,17 @@ static int fails(const char *name) {
   return now || (getenv("SHIM_FAIL") && !strcmp(getenv("SHIM_FAIL"), name));
 }
 
-/* pyopencl brings a private loader, so the real function is looked up from the first caller's library, which is its. */
-static function *real(const char *name, void *caller) {
-  static Dl_info library;
-  if (!library.dli_fname) dladdr(caller, &library);
-  return (function *)dlsym(dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD), name);
+static int note_pyopencl(struct dl_phdr_info *library, size_t size, void *path) {
+  return strstr(library->dlpi_name, "pyopencl/_cl") && (*(const char **)path = library->dlpi_name);
 }
-#define REAL real(__func__, __builtin_return_address(0))(ARGUMENTS)
+
+/* pyopencl brings a private loader, so the real function is looked up from its library. */
+static function *real(const char *name) {
+  static const char *path;
+  if (!path) dl_iterate_phdr(note_pyopencl, &path);
+  return (function *)dlsym(path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : RTLD_NEXT, name);
+}
+#define REAL real(__func__)(ARGUMENTS)
 
 #define RETURNS_STATUS(name, code) \
   int name(PARAMETERS) { return fails(#name) ? code : (int)REAL; }
