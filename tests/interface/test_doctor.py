@@ -29,8 +29,9 @@ def test_a_healthy_machine():
     assert f"ok      cuda mode's numbers: 0 is {chosen.removeprefix('chosen').split(':')[0].strip()}" in "\n".join(
         lines
     )
-    assert lines[-1].startswith("ok      self-check")
-    assert lines[-1].endswith("map, reduce, matvec, rank_update, gemm, triangle, solve")
+    assert lines[-2].startswith("ok      self-check")
+    assert lines[-2].endswith("map, reduce, matvec, rank_update, gemm, triangle, solve")
+    assert "kernels: " in lines[-1] and "`clublas warm" in lines[-1]
 
 
 def test_a_wrong_kernel_family_is_named(tmp_path):

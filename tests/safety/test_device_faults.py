@@ -7,7 +7,8 @@ import pytest
 from support.programs import messages, run, succeed
 
 CONTINUE = {"CLUBLAS_ON_ERROR": "continue"}
-LAUNCHING = {"clCreateProgramWithSource", "clCreateKernel", "clSetKernelArg", "clEnqueueNDRangeKernel"}
+LAUNCHING = {"clSetKernelArg", "clEnqueueNDRangeKernel"}
+LOADING = {"clCreateProgramWithBinary", "clBuildProgram", "clCreateKernel"}  # a refused binary is built anew
 
 
 @pytest.mark.parametrize(("mode", "limit"), [("device", None), ("thunking", None), ("thunking", "256M")])
@@ -26,8 +27,10 @@ def test_each_opencl_call_fails_in_turn(program, faulty, mode, limit):
     assert statuses["transfer", "clEnqueueWriteBufferRect"] == statuses["transfer", "clEnqueueReadBufferRect"] == {11}
     assert 0 not in statuses["transfer", "clWaitForEvents"]
     for step in ("dot", "gemm"):
-        for call in (*LAUNCHING, "clBuildProgram", "clWaitForEvents"):
+        for call in (*LAUNCHING, "clWaitForEvents"):
             assert statuses[step, call] - {11} == {13}, (step, call)
+        for call in LOADING:
+            assert statuses[step, call] and statuses[step, call] <= {0, 11, 13}, (step, call)
     assert {status for *_, status in faults} <= {0, 1, 3, 11, 13}
     assert len(messages(done)) == sum(status != 0 for *_, status in faults)
     assert all(line.startswith("clublas: ") and "; " in line for line in messages(done))

@@ -83,9 +83,9 @@ def _prepare(handle: Handle, request: Request) -> bytes:
 
     arrays, layout, _, name = HEAD.unpack_from(request.raw)
     raw = HEAD.pack(arrays, layout, 0, request.raw[-len(name) :]) + request.raw[HEAD.size : -len(name)]
-    serve, _, decoder = _handler(raw[: HEAD.size])
+    serve, _, decoder = handler_of(call := Request.parse(raw))
     assert decoder
-    return preparation.prepare(serve, decoder, handle, Request.parse(raw))
+    return preparation.prepare(serve, decoder, handle, call)
 
 
 OWN = {
@@ -159,6 +159,10 @@ def _handler(head_bytes: bytes) -> Handler:
         if function := functions.named(name):
             return Handler(function, minds_faults=True)
     return _routine_handler(Head(Arrays(arrays), chr(layout), name))
+
+
+def handler_of(request: Request) -> Handler:
+    return _handler(request.raw[: HEAD.size])
 
 
 def _explain(handle: Handle, error: BaseException, name: bytes) -> Failure:

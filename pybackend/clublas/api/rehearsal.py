@@ -22,6 +22,7 @@ class Rehearsal(Stream):
 
     def __init__(self, stream: Stream) -> None:
         vars(self).update(vars(stream))
+        self._real = stream  # the core's part goes with it
         self.unbuilt: set[int] = set()  # the kernels' addresses
 
     def expand(self, plan: bytes, words: Sequence[int], expansion: Any) -> int:

@@ -64,6 +64,8 @@ def parser() -> argparse.ArgumentParser:
 
     command("doctor", "list the devices, run a self-check, and name the remedy for what is missing")
 
+    warm = command("warm", "compile this device's common kernels now, on all cores")
+
     bench = command("bench", "measure beside whichever of cuBLAS, CLBlast and the host BLAS is installed")
     bench.add_argument(
         "--only", type=_word, nargs="+", metavar="WORD", help="just these parts, and rows whose name has one"
@@ -89,8 +91,8 @@ def parser() -> argparse.ArgumentParser:
     tune = command("tune", "search for this device's best GEMM parameters, and store them")
     tune.add_argument("--seconds", type=_seconds, default=300, help="the time limit (default: 300)")
 
-    for measuring in (bench, tune):
-        measuring.add_argument("--precisions", type=_letters, default="sdcz", metavar="LETTERS", help="default: sdcz")
+    for each in (warm, bench, tune):
+        each.add_argument("--precisions", type=_letters, default="sdcz", metavar="LETTERS", help="default: sdcz")
     return top
 
 

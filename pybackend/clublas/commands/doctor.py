@@ -104,6 +104,32 @@ def _self_check(real: str) -> str:
     return f"a linked program got exact results from each kernel family: {', '.join(families)}"
 
 
+def _note_kernels(letters: str) -> None:
+    """Judges by the first of the calls that `clublas warm` rehearses for each routine."""
+    from clublas.api.start import load
+
+    load()
+    from clublas.commands import survey
+    from clublas.device.device import Device
+    from clublas.device.selection import all_devices, choose, context_for
+    from clublas.streams.stream import Stream
+
+    devices = all_devices()
+    chosen = devices[choose(devices)]
+    device = Device(context_for(chosen), chosen, settings.memory_limit())
+    calls, cold = survey.Survey(Stream(device)), ""
+    for letter in letters:
+        recipes = (recipe for routine in survey.warmable(letter) for recipe in calls.of_routine(routine, calls=1))
+        if not all(map(device.kernels.compiler.is_cached, recipes)):
+            cold += letter
+    calls.close()
+    if cold:
+        command = "clublas warm" if cold == letters else f"clublas warm --precisions {cold}"
+        _line("note", "kernels", f"first calls in {', '.join(cold.upper())} may wait for the compiler; run `{command}`")
+    else:
+        _line("ok", "kernels", "the common ones are compiled, so `clublas warm` is not needed")
+
+
 def _note_optional_parts() -> None:
     if not any(map(shutil.which, ("gfortran", "flang", "flang-new", "ifx", "ifort", "nvfortran"))):
         _line("note", "Fortran compiler", "none found; install gfortran")
@@ -140,4 +166,7 @@ def main(arguments: Namespace) -> int:
     if not is_built:
         return 1
     reals = ["float", "double"] if has_fp64 else ["float"]
-    return 0 if all(_check(f"self-check in {real}", partial(_self_check, real)) for real in reals) else 1
+    if not all(_check(f"self-check in {real}", partial(_self_check, real)) for real in reals):
+        return 1
+    _note_kernels("sdcz" if has_fp64 else "sc")
+    return 0

@@ -42,9 +42,13 @@ def is_new() -> bool:
     return not any(os.path.exists(folder) for folder in _folders())
 
 
+def folder_of(key: str) -> Path | None:
+    return next((folder for folder in _folders() if os.path.exists(folder / key[0] / key)), None)
+
+
 def has(key: str) -> bool:
     """It may yet be damaged."""
-    return any(os.path.exists(folder / key[0] / key) for folder in _folders())
+    return folder_of(key) is not None
 
 
 def read(key: str) -> bytes | None:

@@ -87,10 +87,10 @@ class Workers:
         self._address: bytes | None = None
         self._are_of_use = True
 
-    def start(self) -> None:
-        """Ahead of the first request."""
+    def start(self, likely: Sequence[Recipe] = ()) -> None:
+        """Ahead of a request."""
         with suppress(OSError):
-            self._send({}, (), False).close()
+            self._send({}, likely, bool(likely)).close()
 
     def build(
         self,

@@ -33,11 +33,11 @@ def open_device(number: int | None = None, key: int = 0) -> Stream:
             device.number = number
             if number != chosen:
                 device.addresses = Addresses(OTHER_DEVICES[number * SHARE : (number + 1) * SHARE])
-            stream = Stream(device, key=key)
+            stream, is_cpu = Stream(device, key=key), selection.is_cpu(device.opencl)
     except cl.Error as error:
         remedy = "run `clublas doctor`, or choose another with CLUBLAS_DEVICE"
         raise SetupError(f"the device will not open ({error}); {remedy}") from error
     stream.open()
-    if selection.is_cpu(device.opencl) and not settings.text("CLUBLAS_DEVICE"):
+    if is_cpu and not settings.text("CLUBLAS_DEVICE"):
         device.say_once(f"no GPU found, so running on the CPU device {device.name}")
     return stream
