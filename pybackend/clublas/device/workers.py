@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection
 import pyopencl as cl
 
 from clublas import settings
-from clublas.device import binaries, process, spawn
+from clublas.device import binaries, folders, process, spawn
 from clublas.device.jobs import Outcome, Request, Setup, is_own_user
 from clublas.device.recipe import Recipe
 from clublas.device.selection import is_cpu, is_pocl_cpu
@@ -21,7 +21,7 @@ from clublas.device.selection import is_cpu, is_pocl_cpu
 MEMORY_PER_WORKER, MEMORY_PER_WORKER_ALONE = 6 << 30, 1 << 30
 FIRST_WORKERS = 4
 IDLE_SECONDS_ON_GPU, IDLE_SECONDS_ON_CPU = 5, 30
-TICK_SECONDS = 0.1
+TICK_SECONDS = 0.02
 RANKS_ON_NODE = (  # as selection.LOCAL_RANKS
     "OMPI_COMM_WORLD_LOCAL_SIZE",
     "MPI_LOCALNRANKS",
@@ -60,7 +60,7 @@ def setup_for(device: cl.Device, is_alone: bool = False) -> Setup:
     """`is_alone` says that the program only compiles. A CPU device has no idle cores to build likely kernels on."""
     who = os.getpid(), binaries.identity(device), binaries.ordinal(device)
     if is_cpu(device):
-        scratch = process.pocl_folder() if is_pocl_cpu(device) else None
+        scratch = folders.of_pocl() if is_pocl_cpu(device) else None
         return Setup(*who, 1, share_of_cores(), 0, IDLE_SECONDS_ON_CPU, str(scratch) if scratch else None)
     room = device.global_mem_size // (MEMORY_PER_WORKER_ALONE if is_alone else MEMORY_PER_WORKER)
     most = min(share_of_cores(), max(2, room))
@@ -69,7 +69,7 @@ def setup_for(device: cl.Device, is_alone: bool = False) -> Setup:
 
 def _environment() -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if not NOT_INHERITED.match(name)}
-    ours = {"CLUBLAS_HOME": str(settings.home()), "CLUBLAS_OFFLOAD": "never", "PATH": process.path_with_linker()}
+    ours = {"CLUBLAS_HOME": str(settings.home()), "CLUBLAS_OFFLOAD": "never", "PATH": folders.path_with_linker()}
     return inherited | ours | {"OPENBLAS_NUM_THREADS": "1", "PYOPENCL_NO_CACHE": "1"}
 
 
@@ -87,20 +87,24 @@ class Workers:
         self._address: bytes | None = None
         self._are_of_use = True
 
-    def start(self) -> None:
-        """Ahead of the first request."""
+    def start(self, likely: Sequence[Recipe] = ()) -> None:
+        """Ahead of a request."""
         with suppress(OSError):
-            self._send({}, ()).close()
+            self._send({}, likely, bool(likely)).close()
 
     def build(
-        self, needed: dict[str, Recipe], likely: Sequence[Recipe], waited: Callable[[float], None]
+        self,
+        needed: dict[str, Recipe],
+        likely: Sequence[Recipe],
+        waited: Callable[[float], None],
+        is_awaited: bool = True,
     ) -> Iterator[tuple[str, Outcome]]:
         """Gives each outcome as it comes, and none for what is left to the program. `waited` is told of waits."""
         missing, has_done_any = dict(needed), False
         for _ in range(2):  # a pool may end just as it is asked
             if not missing or not self._are_of_use:
                 return
-            with suppress(OSError, EOFError), self._send(missing, likely) as pool:
+            with suppress(OSError, EOFError), self._send(missing, likely, is_awaited) as pool:
                 while missing:
                     while not pool.poll(TICK_SECONDS):
                         waited(TICK_SECONDS)
@@ -111,9 +115,9 @@ class Workers:
                         yield key, outcome
         self._are_of_use = has_done_any or not missing
 
-    def _send(self, needed: dict[str, Recipe], likely: Sequence[Recipe]) -> Connection:
+    def _send(self, needed: dict[str, Recipe], likely: Sequence[Recipe], is_awaited: bool) -> Connection:
         with self._connect() or self._start() as pool:
-            pool.sendall(pickle.dumps(Request(self._setup, needed, list(likely))), socket.MSG_NOSIGNAL)
+            pool.sendall(pickle.dumps(Request(self._setup, needed, list(likely), is_awaited)), socket.MSG_NOSIGNAL)
             return Connection(pool.detach())
 
     def _connect(self) -> socket.socket | None:
