@@ -48,7 +48,7 @@ def test_in_place(checks):
     square = partial(matrix, make, "N", n, n)
     stream = new_stream(GPU)
     stream.device.checks = checks
-    with running_on(stream):
+    with running_on(stream, replays=not checks):
         a, b = square(), square()
         assert cublas("zgeam", "C", "N", n, n, two, a, a.ld, two, b, b.ld, b, b.ld) == 0
         b.assert_holds(2 * OPS["C"](a.exact) + 2 * b.exact)

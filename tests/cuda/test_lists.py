@@ -1,17 +1,19 @@
 """Batches whose members come as lists of pointers: anywhere, in any order, and inputs more than once."""
 
 from itertools import product
+from unittest import mock
 
 import numpy as np
 import pytest
 
+from clublas.api.cuda import batches
 from clublas.launchers.matrices import MOST_BUFFERS
 from support.batches import OPS, Batch, combined, launched, numbers, solved, stored_for, triangles
 from support.cases import Maker
 from support.cuda import TO_DEVICE, call, downloaded, made, new_handle, status, uploaded
 from support.factor import everywhere, poison
 from support.handles import Listed, cublas
-from support.libraries import kinds, on_host, plans_made, running_as
+from support.libraries import kinds, on_host, running_as
 
 MAPPING_ERROR, ILLEGAL_ADDRESS = 11, 700
 UNMAPPED = {"mapped": False}  # so kernels reach only the buffers that they are given
@@ -132,11 +134,11 @@ def test_scattered_products_take_two_launches_and_are_replayed():
         multiply(make, "NN", (9, 9, 9), 2, 1, 5, scattered)
         with launched(stream) as names:
             multiply(make, "NN", (9, 9, 9), 2, 1, 5, scattered)
-        with plans_made() as plans:
+        with mock.patch.object(batches, "run", side_effect=batches.run) as planned:
             for order in range(9, 17):
                 multiply(make, "NN", (order, 10, 25 - order), 3, 2, 5, scattered)
     assert names[0] == "translate" and len(names) == 2
-    assert len(plans) < 8
+    assert planned.call_count < 4
 
 
 @pytest.mark.parametrize("routine", ["gemm", "trsm"])
@@ -147,7 +149,9 @@ def test_a_stray_member_is_skipped_and_reported_at_the_next_wait(routine, alloca
     with running_as(OWN), new_handle() as handle:
         good, freed, a = made(allocate[0], size, *allocate[1:]), made("cudaMalloc", size), uploaded(2 * np.eye(4))
         call("cudaFree", freed)
-        for stray, is_output in product((0, -8, freed, pageable.ctypes.data, good + size - 120, good + 260), (0, 1)):
+        sound = good + 1024  # it comes first, since a kernel's first launch may be a wait
+        strays = 0, -8, freed, pageable.ctypes.data, good + size - 120, good + 260
+        for stray, is_output in (sound, 1), *product(strays, (0, 1)):
             call("cudaMemcpy", good, np.ones(size // 8), size, TO_DEVICE)
             inputs, outputs = [a, a, a], [good, good + 512, good + 128]
             (outputs if is_output else inputs)[1] = stray
@@ -156,6 +160,8 @@ def test_a_stray_member_is_skipped_and_reported_at_the_next_wait(routine, alloca
                 call("cublasDgemmBatched", handle, 0, 0, 4, 4, 4, one, inputs, 4, inputs, 4, one, outputs, 4, 3)
             else:
                 call("cublasDtrsmBatched", handle, 0, 0, 0, 0, 4, 4, one, inputs, 4, outputs, 4, 3)
+            if stray == sound:
+                continue
             assert [status("cudaDeviceSynchronize") for _ in range(2)] == [ILLEGAL_ADDRESS, 0]
             assert "skipped member 1" in capfd.readouterr().err
             done = (1 + 4 * np.eye(4).ravel()).tolist() if routine == "gemm" else [0.5] * 16
