@@ -57,6 +57,13 @@ def clear_if_zero(alpha: complex, c: View) -> None:
     _map("clear", alpha, c.unused, 0, c.unused, c)
 
 
+def copy_stored(a: View, c: View) -> None:
+    """C = A on the stored cells of C, in any storage."""
+    height = lesser(c.rows, TALLEST)
+    kernel = c.plan.device.kernel("stored_copy", c.precision, "matrix_copy")
+    c.plan.launch(kernel, tile_count(c, height), (a, c), (height,))
+
+
 def copy_members(gathers: bool, members: Members, packed: View) -> None:
     """To or from `packed`."""
     like, buffers, homes, starts = members
