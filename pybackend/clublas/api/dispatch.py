@@ -64,6 +64,7 @@ def _failed(handle: Handle, request: Request) -> bytes:
 
 def _at_exit(handle: Handle, request: Request) -> bytes:
     peers.finish(peers.streams())
+    peers.report_skipped_work()
     return protocol.DONE
 
 

@@ -32,7 +32,7 @@ class HostRange:
     kind: HostKind
     device: Any  # that was current when it was made
     memory: Any = None
-    is_pinned: bool = False  # in truth, and so in that device's `addresses.pinned`
+    is_pinned: bool = False  # in truth, or the device needs no pinning; so it is in that one's `addresses.pinned`
     flags: int = 0  # that the program gave
 
 
@@ -71,7 +71,8 @@ def allocate(kind: HostKind, device: Any, queue: cl.CommandQueue, size: int) -> 
             home = HostRange(kind, device, pinned_bytes(queue, size + 2 * GRAIN), is_pinned=True)
     except (cl.Error, OverflowError, TypeError):  # the last two for a size past 64 bits
         try:
-            home = HostRange(kind, device, np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE), np.uint8))
+            memory = np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE), np.uint8)
+            home = HostRange(kind, device, memory, device.shares_memory)
         except (OSError, OverflowError) as error:
             raise Failure(Status.ALLOC_FAILED, f"the host has no room for {size} bytes ({error}); use less") from error
     start = rounded(home.memory.ctypes.data, GRAIN)
@@ -80,7 +81,7 @@ def allocate(kind: HostKind, device: Any, queue: cl.CommandQueue, size: int) -> 
 
 
 def register(device: Any, start: int, size: int) -> None:
-    _add(start, size, HostRange(HostKind.REGISTERED, device))
+    _add(start, size, HostRange(HostKind.REGISTERED, device, is_pinned=device.shares_memory))
 
 
 def release(allocation: HostAllocation) -> None:

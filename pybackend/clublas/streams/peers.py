@@ -18,6 +18,7 @@ MOST_RETIRING = 64
 _handles = {0: legacy}
 _retiring: list[tuple[Stream, cl.Event]] = []  # destroyed, with the end of each one's work
 non_blocking = c_int64()  # how many streams take no turns with their default one; plans read it
+taking_turns = c_int64()  # and how many do, with those that are retiring
 
 
 def device_count() -> int:
@@ -74,7 +75,7 @@ def create_stream(leader: Stream, takes_turns: bool) -> Stream:
     if not leader.is_known_idle:  # it may still be using memory that is in the pool
         cl.enqueue_barrier(stream.queue, [leader.mark()])
     stream.open()
-    non_blocking.value += not takes_turns
+    (taking_turns if takes_turns else non_blocking).value += 1
     return _keep(stream)
 
 
@@ -91,6 +92,7 @@ def destroy_stream(stream: Stream) -> None:
 
 def _let_go() -> None:
     _retiring[:] = [(stream, end) for stream, end in _retiring if not is_over(end)]
+    taking_turns.value = sum(stream.shared.takes_turns for stream in streams())
 
 
 def awaited_with(stream: Stream) -> list[Stream]:
@@ -103,3 +105,10 @@ def finish(these: list[Stream]) -> None:
         wait(event)
     for stream in these:
         stream.note_progress()
+
+
+def report_skipped_work() -> None:
+    """At exit: what kernels have left for a wait that never came."""
+    for stream in streams():
+        if stream is stream.leader and stream.device.complaint.any():
+            stream.finish()

@@ -36,7 +36,7 @@ def _ask(plan: Plan, op: int, name: str, marker: int) -> int:
     return answer
 
 
-def _is_pending(plan: Plan, marker: int) -> bool:
+def is_pending(plan: Plan, marker: int) -> bool:
     return bool(marker and _ask(plan, Op.EVENT_STATUS, "event_status", marker))
 
 
@@ -89,7 +89,12 @@ def _synchronize(plan: Plan, key: int) -> None:
 
 
 def _query(plan: Plan, key: int) -> None:
-    plan.result = CudaError.NOT_READY if _is_pending(plan, _event(plan, key).handle) else 0, 0
+    """Success counts as a wait, and so reports what a kernel has left for one."""
+    marker = _event(plan, key).handle
+    if is_pending(plan, marker):
+        plan.result = CudaError.NOT_READY, 0
+    elif marker and (complaint := plan.load(plan.own("complaint"))) and plan.load(complaint):
+        plan.commands.append(Await(marker))
 
 
 def _elapsed_time(plan: Plan, pointer: int, *keys: int) -> None:
@@ -99,7 +104,7 @@ def _elapsed_time(plan: Plan, pointer: int, *keys: int) -> None:
         raise refusal(
             CudaError.INVALID_RESOURCE_HANDLE, "both events must have been recorded, with timing, on one device"
         )
-    if _is_pending(plan, start.handle) or _is_pending(plan, end.handle):
+    if is_pending(plan, start.handle) or is_pending(plan, end.handle):
         plan.result = CudaError.NOT_READY, 0
         return
     first, last = (_ask(plan, Op.EVENT_TIME, "event_time", event.handle) for event in (start, end))

@@ -46,7 +46,3 @@ def cudaStreamDestroy(handle: Handle, _: int) -> None:
     if handle.stream is handle.stream.leader:
         raise refusal(CudaError.INVALID_RESOURCE_HANDLE, "the default stream cannot be destroyed")
     peers.destroy_stream(handle.stream)
-
-
-def cudaStreamQuery(handle: Handle, _: int) -> int:
-    return 0 if all(stream.is_idle() for stream in peers.awaited_with(handle.stream)) else CudaError.NOT_READY
