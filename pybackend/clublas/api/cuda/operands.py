@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from clublas.api.cuda import static_runtime
 from clublas.api.decode import Operand
 from clublas.api.device_pointers import DevicePointers
 from clublas.errors import Failure, Status
@@ -26,6 +27,7 @@ def is_in_host_range(plan: Plan, address: int) -> bool:
 
 def require_reachable(plan: Plan, name: str, address: int, status: Status, hint: str) -> None:
     if not is_wide(address) and not plan.is_pinned(address, 1) and not is_in_host_range(plan, address):
+        hint = static_runtime.remedy() or hint
         raise Failure(status, f"{name} ({address:#x}) is not in device, pinned or managed memory; {hint}")
 
 
