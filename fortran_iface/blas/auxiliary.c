@@ -59,7 +59,7 @@ void report_illegal(const struct routing *routing) {
   }
 }
 
-clublas_int info_of_failure(const struct routing *routing) {
+int info_of_failure(const struct routing *routing) {
   enum { NO_ARGUMENTS_FAULT = -1000 }; /* seen only with CLUBLAS_ON_ERROR=continue */
   const struct reply *reply = &routing->call->reply;
   if (reply->status != INVALID_VALUE) return NO_ARGUMENTS_FAULT;

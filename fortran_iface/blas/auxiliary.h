@@ -1,4 +1,4 @@
 #include "routing.h"
 
 void report_illegal(const struct routing *routing);
-clublas_int info_of_failure(const struct routing *routing);
+int info_of_failure(const struct routing *routing);

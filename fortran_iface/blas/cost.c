@@ -98,19 +98,19 @@ static double entry_seconds(const struct routing *routing) {
 
 /* Seconds per flop of the host's DGEMM. Growing trials, at most a hundredth of the call at hand, end as soon as
    the host is seen to beat `pace_to_beat`. */
-static double probe_host(double flops, double pace_to_beat) {
+static double probe_host(const struct route *route, double flops, double pace_to_beat) {
   static double pace = INFINITY, probed_for;
   if (pace < pace_to_beat || flops < 4 * probed_for) return pace;
-  void (*dgemm)(const char *, const char *, const clublas_int *, const clublas_int *, const clublas_int *,
-                const double *, const double *, const clublas_int *, const double *, const clublas_int *,
-                const double *, double *, const clublas_int *, size_t, size_t) = hosts_dgemm();
-  const clublas_int largest = fmin(1536, cbrt(flops / 250));
+  void (*dgemm)(const char *, const char *, const int64_t *, const int64_t *, const int64_t *,
+                const double *, const double *, const int64_t *, const double *, const int64_t *,
+                const double *, double *, const int64_t *, size_t, size_t) = hosts_dgemm(route);
+  const int64_t largest = fmin(1536, cbrt(flops / 250));
   const int divisors[] = {4, 4, 2, 1}; /* the first trial also wakes the host's threads */
   for (int trial = 0; trial < 4; trial++) {
-    const clublas_int n = largest / divisors[trial];
+    const int64_t n = largest / divisors[trial];
     double *a = dgemm ? malloc(2 * sizeof(double) * n * n) : NULL;
     if (!a) return 0;
-    for (clublas_int i = 0; i < 2 * n * n; i++) a[i] = 1;
+    for (int64_t i = 0; i < 2 * n * n; i++) a[i] = 1;
     const double one = 1, start = clublas_core_seconds();
     dgemm("N", "N", &n, &n, &n, &one, a, &n, a, &n, &one, a + n * n, &n, 1, 1);
     const double seconds = clublas_core_seconds() - start;
@@ -135,7 +135,7 @@ static double guess_host_seconds(const struct routing *routing, double to_beat) 
   }
   const int is_single = route->precision == 's' || route->precision == 'c';
   const double as_double = flops * (is_lapack(route) ? LAPACK_PACE : 1) / (is_single ? 2 : 1);
-  return as_double * probe_host(as_double, to_beat / as_double);
+  return as_double * probe_host(route, as_double, to_beat / as_double);
 }
 
 static double gain(const struct routing *routing) { return routing->host_seconds - device_seconds(routing); }

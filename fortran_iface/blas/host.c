@@ -1,6 +1,8 @@
 /* Finds the host BLAS or LAPACK, and checks that it has this variant's integers and result convention. */
 #include "host.h"
 
+#include "renamings.h"
+
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
@@ -16,6 +18,21 @@ static int is_ours(void *symbol) {
 static void *theirs(void *library, const char *symbol) {
   void *function = dlsym(library, symbol);
   return function && !is_ours(function) ? function : NULL;
+}
+
+static const struct renaming {
+  const char *prefix, *suffix, *dgemm;
+} renamings[] = {RENAMINGS};
+
+/* The row of symbol_maps/manglings.toml that fits most of the symbol, or NULL for a standard name. */
+static const struct renaming *renaming_of(const char *symbol) {
+  const struct renaming *best = NULL;
+  for (const struct renaming *row = renamings; row < renamings + sizeof renamings / sizeof *row; row++) {
+    const int fits = !strncmp(symbol, row->prefix, strlen(row->prefix)) &&
+                     !strcmp(symbol + strlen(symbol) - strlen(row->suffix), row->suffix);
+    if (fits && (!best || strlen(row->dgemm) > strlen(best->dgemm))) best = row;
+  }
+  return best;
 }
 
 /* Read as 4 bytes, this count is 1; read as 8, it is negative and the answer is 0. */
@@ -63,7 +80,7 @@ static void stop_unless_it_agrees(void *library, const struct route *route) {
 static void *from_programs(void *library, struct route *route, const void *earlier) {
   static int said;
   void *function = theirs(library, route->symbol);
-  if (!function) return NULL;
+  if (!function || renaming_of(route->symbol)) return function;
   const size_t width = integer_bytes(library);
   const int is_foreign = is_lapack(route) && width != sizeof(clublas_int);
   if (!earlier) route->is_foreign = is_foreign;
@@ -154,12 +171,15 @@ static void *from_system(const struct route *route) {
 void *host_of(struct route *route) {
   void *function = from_programs(RTLD_NEXT, route, NULL);
   if (!function) function = from_plug_ins(route);
-  if (!function) function = from_system(route);
+  if (!function && !renaming_of(route->symbol)) function = from_system(route);
   dlerror(); /* the program must not find our failed searches there */
   return function;
 }
 
-void *hosts_dgemm(void) { return host_of(&(struct route){"dgemm_"}); }
+void *hosts_dgemm(const struct route *route) {
+  const struct renaming *renaming = renaming_of(route->symbol);
+  return host_of(&(struct route){renaming ? renaming->dgemm : "dgemm_"});
+}
 
 static int is_ahead(const char *const *symbols, const char *library) {
   for (; *symbols; symbols++) {

@@ -38,7 +38,7 @@ static void say_that_host_is_missing(const struct route *route) {
     clublas_core_say("no host %s found, so its LU, Cholesky and QR run on the device at every size; "
                      "for fast small calls install %s, or link a static one before clublas",
                      library(route), package(route));
-  if (!is_lapack(route) && !hosts_dgemm() && first_time(&said[0]))
+  if (!is_lapack(route) && !hosts_dgemm(route) && first_time(&said[0]))
     clublas_core_say("no host BLAS found, so everything runs on the device; "
                      "for fast small calls install libopenblas0");
 }

@@ -15,6 +15,7 @@ from pathlib import Path
 from clublas import unit
 from clublas.build import cuda, lapack, layout, toolchain
 from clublas.build.absent import absent_from_clblast
+from clublas.build.renamings import renamings
 from clublas.build.signatures import Signature, convention, signatures
 from clublas.build.variants import Variant
 from clublas.resources import folder, render
@@ -125,7 +126,9 @@ def connection(in_tree: bool = False) -> Source:
 def private_headers(variant: Variant) -> dict[str, str]:
     real = "double" if variant.results["real_as_double"] else "float"
     calls = (f"#define {name} FROM_CORE({name}, {index})\n" for index, name in enumerate(_core_functions()))
+    rows = (f'{{"{each.prefix}", "{each.suffix}", "{each.name("dgemm_")}"}}' for each in renamings())
     return {
+        "renamings.h": f"#define RENAMINGS {', '.join(rows)}\n",
         "variant.h": f'#define VARIANT_ABI "{variant.abi}"\n#define VARIANT_REAL_RESULT {real}\n',
         "core_functions.h": "".join(calls),
     }
@@ -185,6 +188,16 @@ def _blas(variant: Variant) -> list[Source]:
         ),
         source("cblas", variant=plain, cblas=signatures("cblas")),
         source("lapack", variant=plain, lapack=lapack.signatures()),
+        *(
+            source(
+                each.name("names"),
+                variant=Variant("blas", integer_bytes=each.integer_bytes),
+                blas=each.of(signatures("blas")),
+                cblas=each.of(signatures("cblas")),
+                lapack=each.of(lapack.signatures()),
+            )
+            for each in renamings()
+        ),
         *(_entries(path.name, variant, partial(path.read_text, encoding="utf-8"), path) for path in routing),
     ]
 
