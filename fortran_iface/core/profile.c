@@ -1,12 +1,15 @@
 /* CLUBLAS_PROFILE=1: totals per routine and place, printed at exit. */
 #include "profile.h"
 
+#include <errno.h>
 #include <fenv.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 struct row {
   char routine[32];
@@ -91,6 +94,34 @@ static void print_table(void) {
   print_misses();
   pthread_mutex_unlock(&lock);
   fesetenv(&environment);
+}
+
+static pid_t loaded_by;
+
+__attribute__((constructor)) static void note_process(void) { loaded_by = getpid(); }
+
+static int is_a_blas(struct dl_phdr_info *library, size_t size, void *unused) {
+  const char *file = basename(library->dlpi_name);
+  for (const char *const *word = (const char *const[]){"blas", "lapack", "mkl", "blis", "armpl", NULL}; *word; word++)
+    if (strstr(file, *word) && !strstr(file, "clublas")) return 1;
+  return 0;
+}
+
+/* `clublas run` puts us into every command of a script, so it names the process that the user asked about. */
+static int was_expected_to_call(void) {
+  const char *started = getenv("CLUBLAS_PROFILED_PROCESS");
+  return loaded_by == getpid() && (!started || atoi(started) == getpid() || dl_iterate_phdr(is_a_blas, NULL));
+}
+
+/* With no call, nothing has read the settings. */
+__attribute__((destructor)) static void explain_silence(void) {
+  const char *const choices[] = {"0", "1", NULL};
+  if (row_count || misses || clublas_core_choice("CLUBLAS_PROFILE", choices, &(struct reply){0}) < 1) return;
+  if (was_expected_to_call())
+    clublas_core_say("the profile saw no call from %s. If it made some, its library is linked statically or ahead of "
+                     "clublas, is reached by dlsym, or has names that clublas lacks, as levels 1 and 2 do in the "
+                     "wheels of NumPy and SciPy. A process that it starts has a profile of its own",
+                     program_invocation_short_name);
 }
 
 static void start_afresh(void) {

@@ -62,6 +62,27 @@ def test_run_says_what_to_do_about_a_static_blas(make_caller, options):
     assert "statically" in line and "clublas flags --mode blas" in line
 
 
+def test_level_1_routines_of_its_own_are_no_reason_to_relink(make_caller, tmp_path):
+    (tmp_path / "own.c").write_text("void saxpy_(void) {} void cblas_sscal(void) {}")
+    done = succeed(*RUN, make_caller(tmp_path / "own.c", "-lblas"), "gemm", 8, env=PROFILED)
+    assert calls(done, "host") == {"dgemm": 1} and "relink" not in done.stderr
+
+
+def test_a_profile_that_saw_no_call_says_so_once(make_caller):
+    """Not for each command of a script, but for one that has a BLAS."""
+    idle = make_caller("-Wl,--no-as-needed", "-lblas")
+    done = succeed(*RUN, "bash", "-c", '/bin/true; "$0"; (exit); exit', idle, env=PROFILED)
+    assert re.findall(r"saw no call from (\w+)\. .*statically", done.stderr) == ["caller", "bash"]
+    assert "saw no call from caller" in succeed(make_caller(*flags("--mode", "blas")), env=PROFILED).stderr
+    assert succeed(*RUN, idle, env={"CLUBLAS_PROFILE": 0}).stderr == ""
+
+
+def test_run_keeps_a_preloaded_sanitizer_first():
+    sanitizer = succeed("gcc", "-print-file-name=libubsan.so").stdout.strip()
+    done = succeed(*RUN, "printenv", "LD_PRELOAD", env={"LD_PRELOAD": sanitizer})
+    assert done.stdout == f"{sanitizer}:{home()}/lib/libclublas_blas.so.1\n"
+
+
 def test_8_byte_integers_are_refused_with_the_remedy(make_caller):
     done = run(*RUN, make_caller(*WIDE), "gemm", 8)
     assert (done.returncode, done.stdout) == (1, "")

@@ -11,6 +11,7 @@ from enum import Enum
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from clublas.api.cuda import static_runtime
 from clublas.spec.table import offered_by
 
 ELF_64_LITTLE = b"\x7fELF\x02\x01"
@@ -20,10 +21,9 @@ SECTION = struct.Struct("<4xI16xQQI20x")  # type, offset, size, its section of n
 SYMBOL = struct.Struct("<I2xH16x")  # name, the section that defines it
 INTERPRETER, ALL_SYMBOLS, DYNAMIC_SYMBOLS = 3, 2, 11
 # Names for XERBLA are all that stripping leaves of a static library.
-BLAS_TEXT = [f"{letter}{name} ".encode() for letter in "SDCZ" for name in ("GEMM", "GEMV", "TRSM", "SYRK")]
+BLAS_TEXT = [f"{letter}{name} ".encode() for letter in "SDCZ" for name in ("GEMM", "TRSM", "SYRK")]
 LAPACK_TEXT = [f"{letter}{name}".encode() for letter in "SDCZ" for name in ("GETRF2", "POTRF2", "GEQR2")]
 CUDA_NAME = re.compile(rb"(?:__)?(?:cuda|cublas|cusolver)[A-Z]\w*")
-RUNTIMES_TEXT = (b"CUDA driver version is insufficient for CUDA runtime version", b"libcuda.so.1")
 
 Finding = TypeVar("Finding")
 
@@ -78,7 +78,8 @@ def _linkage(image: mmap.mmap) -> Linkage:
     def holds(interface: str, if_dynamic: bytes, texts: list[bytes]) -> bool:
         if ALL_SYMBOLS not in tables and not re.search(if_dynamic, imports) and any(image.find(t) >= 0 for t in texts):
             return True
-        names = (form.format(routine.name) for routine in offered_by(interface) for form in ("{}_", "cblas_{}"))
+        gaining = (each for each in offered_by(interface) if each.level >= 3)  # no other is worth relinking for
+        names = (form.format(routine.name) for routine in gaining for form in ("{}_", "cblas_{}"))
         return any(name.encode() in defined for name in names)
 
     if holds("blas", rb"blas|lapack|mkl|blis|armpl|gemm_", BLAS_TEXT):
@@ -96,7 +97,7 @@ def _cuda_use(image: mmap.mmap) -> CudaUse:
     tables = _symbols(image)
     dynamic = tables.get(DYNAMIC_SYMBOLS, Symbols())
     imported, defined = among(dynamic, are_defined=False), among(*tables.values(), are_defined=True)
-    return CudaUse(imported, defined, all(image.find(text) >= 0 for text in RUNTIMES_TEXT))
+    return CudaUse(imported, defined, static_runtime.is_in(image))
 
 
 def _read(path: Path, examine: Callable[[mmap.mmap], Finding], otherwise: Finding) -> Finding:

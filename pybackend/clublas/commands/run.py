@@ -108,6 +108,8 @@ def main(arguments: Namespace) -> int:
         return 2
     name, path = command[0], shutil.which(command[0])
     environment = (_for_cuda if arguments.cuda else _for_blas)(name, path)
+    if settings.text("CLUBLAS_PROFILE"):
+        environment["CLUBLAS_PROFILED_PROCESS"] = str(os.getpid())  # for core/profile.c
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     try:
