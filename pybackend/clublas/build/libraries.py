@@ -1,6 +1,6 @@
 """Offers the unit's libraries in a home or a prefix, and gives the flags that link them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -47,16 +47,24 @@ def build(root: Path, *variants: Variant, tree: bool = False) -> None:
         homes.link(root, files)
 
 
-def link_flags(root: Path, variant: Variant) -> list[str]:
+def _for_any_compiler(*options: str) -> list[str]:
+    """nvcc knows no -Wl."""
+    return [word for option in options for word in ("-Xlinker", option)]
+
+
+def in_one_word(*options: str) -> list[str]:
+    """For pkg-config, which drops a word that it has seen before."""
+    return [",".join(["-Wl", *options])]
+
+
+def link_flags(root: Path, variant: Variant, to_linker: Callable[..., list[str]] = _for_any_compiler) -> list[str]:
     """--no-as-needed lets them stand before the sources. In blas mode it stays on, for the host BLAS that follows."""
     libraries = [f"-l{variant.library}", "-lOpenCL"] if variant.takes_opencl_buffers else [f"-l{variant.library}"]
     if variant.mode == "blas":
-        libraries = ["-Wl,--no-as-needed", *libraries]
+        libraries = [*to_linker("--no-as-needed"), *libraries]
     else:
-        libraries = ["-Wl,--push-state,--no-as-needed", *libraries, "-Wl,--pop-state"]
-    lib = root / "lib"
-    run_path = ["-Xlinker", f"-rpath={lib}"] if "," in str(lib) else [f"-Wl,-rpath,{lib}"]
-    return [f"-L{lib}", *run_path, *libraries]
+        libraries = [*to_linker("--push-state", "--no-as-needed"), *libraries, *to_linker("--pop-state")]
+    return [f"-L{root / 'lib'}", *to_linker(f"-rpath={root / 'lib'}"), *libraries]
 
 
 def flags(variant: Variant) -> list[str]:

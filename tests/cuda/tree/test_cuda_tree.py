@@ -44,7 +44,7 @@ def test_the_fortran_example(cuda_home, tmp_path):
 def test_cmake_takes_it_for_a_toolkit(cuda_home, tmp_path):
     (tmp_path / "CMakeLists.txt").write_text(CMAKE_PROJECT)
     shutil.copy(HERE / "client.c", tmp_path)
-    options = f"-DCUDAToolkit_ROOT={cuda_home}", f"-DCUDAToolkit_BIN_DIR={cuda_home}/bin"
+    options = (f"-DCUDAToolkit_ROOT={cuda_home}",)
     succeed("cmake", "-S", tmp_path, "-B", tmp_path / "build", *options)
     succeed("cmake", "--build", tmp_path / "build")
     assert numbers(succeed(tmp_path / "build/client", **UNSET)) == CLIENTS_OUTPUT
