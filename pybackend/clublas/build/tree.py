@@ -3,13 +3,15 @@
 import os
 import platform
 import shlex
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from clublas import resources, unit
-from clublas.build import cuda, layout, libraries, linker, sources
+from clublas.build import cuda, layout, libraries, linker, sources, toolchain
 
-# Builds link these whether they call them or not. As archives with no members they leave no trace in a program, so
+# Builds link these whether they call them or not. As archives with no symbols they leave no trace in a program, so
 # none can stand in the way of the libcuda.so.1 that NVIDIA's OpenCL loads.
 EMPTY_LIBRARIES = ("cuda", "cudadevrt", "culibos", "cusolverMg", "cusparse", "cusparse_static")
 START_NVCC = (
@@ -28,6 +30,15 @@ def _point(place: Path, target: str) -> None:
         made.symlink_to(target)
 
 
+def _empty_archive() -> bytes:
+    """NVIDIA's nvlink warns of one that has no member."""
+    with tempfile.TemporaryDirectory() as scratch:
+        member, archive = Path(scratch, "empty.o"), Path(scratch, "empty.a")
+        toolchain.compile_c("-w", "-c", "-x", "c", os.devnull, "-o", member)
+        subprocess.run(["ar", "qcs", archive, member], check=True)
+        return archive.read_bytes()
+
+
 def _write_nvcc(top: Path) -> None:
     command = sys.executable, "-I", "-S", "-c", START_NVCC, str(resources.PACKAGE.parent), str(top)
     with layout.replacing(top / "bin" / "nvcc") as made:
@@ -39,8 +50,9 @@ def _write_nvcc(top: Path) -> None:
 def _write_what_builds_expect(top: Path, lib: Path) -> None:
     for part in cuda.PARTS:  # a linker goes by a file's content
         _point(lib / f"lib{part}_static.a", f"lib{part}.so")
+    empty = _empty_archive()
     for name in EMPTY_LIBRARIES:
-        layout.write(lib / f"lib{name}.a", b"!<arch>\n")
+        layout.write(lib / f"lib{name}.a", empty)
     (top / "nvvm" / "libdevice").mkdir(parents=True, exist_ok=True)  # CMake looks for it
     for name, folder in ("include", "include"), ("lib", lib.name):  # and Meson for these
         _point(top / "targets" / f"{platform.machine()}-linux" / name, f"../../{folder}")

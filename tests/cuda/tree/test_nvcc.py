@@ -152,5 +152,6 @@ def test_a_static_runtime_is_named_at_its_first_pointer(cuda_home, tmp_path):
 @pytest.mark.parametrize("way", ["tree", "flags"])
 def test_nvidias_nvcc_links_our_runtime_for_its_static_one(cuda_home, way, tmp_path):
     by_tree = f"-I{cuda_home}/include", f"-L{cuda_home}/lib64", "-lcublas", "-lcusolver"
-    succeed(NVIDIAS_NVCC, CLIENT, *(by_tree if way == "tree" else flags("--mode", "cuda")), "-o", tmp_path / "client")
+    link = by_tree if way == "tree" else flags("--mode", "cuda")
+    assert succeed(NVIDIAS_NVCC, CLIENT, *link, "-o", tmp_path / "client").stderr == ""
     assert succeed(tmp_path / "client").stdout == CLIENTS_OUTPUT

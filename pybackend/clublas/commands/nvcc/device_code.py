@@ -74,7 +74,8 @@ def _edits(text: str) -> Iterator[tuple[int, int, str]]:
 
 def for_the_host(text: str) -> str:
     """A kernel keeps its declaration and loses its body, which may use anything that only a device has."""
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for start, end, replacement in _edits(text):
         pieces += text[done:start], replacement
         done = end

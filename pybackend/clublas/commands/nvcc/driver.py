@@ -81,7 +81,7 @@ class Driver:
 
     def preprocessing(self, file: str, language: str) -> list[str]:
         options, parts = self.options, zip(("MAJOR", "MINOR", "BUILD"), self.version, strict=True)
-        macros, first = ["__NVCC__", *(f"__CUDACC_VER_{part}__={number}" for part, number in parts)], []
+        macros, first = ["__NVCC__", "CLUBLAS_NVCC", *(f"__CUDACC_VER_{part}__={number}" for part, number in parts)], []
         if options.last("default-stream") == "per-thread":
             macros.append("CUDA_API_PER_THREAD_DEFAULT_STREAM")
         if language == "cu":
