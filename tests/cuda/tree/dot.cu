@@ -1,11 +1,12 @@
 // It includes no header of the runtime's, and has device code that no host compiler could take.
 #include <complex>
+#include <memory>
 #include <cublas_v2.h>
 
 __constant__ double weights[] = {1, 2, double(3)};
 __host__ __device__ inline double twice(double x) { return 2 * x; }
 __device__ __forceinline__ __host__ double half_of(double x) { return x / 2; }
-__device__ double from_lane(double x, int lane = {}) noexcept { return __shfl_sync(~0u, x, lane); }
+__device__ __noinline__ double from_lane(double x, int lane = {}) noexcept { return __shfl_sync(~0u, x, lane); }
 
 struct Place {
   int index;

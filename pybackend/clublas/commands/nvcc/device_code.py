@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from clublas.errors import SetupError
 
 SPACES = ("__global__", "__device__", "__host__", "__constant__", "__managed__", "__shared__")
-MARK = re.compile("|".join(SPACES))
 TOKEN = re.compile(
     rf"""(?P<text>^\#.*|R"(?P<fence>[^(\s"]*)\((?s:.*?)\)(?P=fence)"|"(?:\\.|[^"\\\n])*"
         |\b\d\w*(?:'\w+)+|'(?:\\.|[^'\\\n])+'|\boperator\s*<<)
-    |(?P<launch><<\s*<)|\b(?:{MARK.pattern})\b|[(){{}};]""",
+    |(?P<launch><<\s*<)|(?P<mark>\b(?:{"|".join(SPACES)}|__noinline__(?!\s*[,)\]]))\b)|[(){{}};]""",
     re.MULTILINE | re.VERBOSE,
 )
 LINE_MARKER = re.compile(r'^# (\d+) "(.*)"[ \d]*$', re.MULTILINE)
@@ -51,7 +50,7 @@ def _edits(text: str) -> Iterator[tuple[int, int, str]]:
                 f"{_place(text, token.start())}: error: clublas cannot run a CUDA kernel; "
                 "replace this launch with a library call or host code"
             )
-        if token[0] in SPACES:
+        if token["mark"]:
             yield token.start(), token.end(), " " * len(token[0])
             if depth is None and token[0] in ("__global__", "__device__"):
                 depth = 0
