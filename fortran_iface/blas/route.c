@@ -56,7 +56,7 @@ static void look_up(struct route *route) {
     exit(1);
   }
   if (offload != ALWAYS && !route->host) say_that_host_is_missing(route);
-  if (route->host && offload != ALWAYS && !clublas_core_is_profiling())
+  if (!clublas_core_is_profiling() && route->host && offload != ALWAYS)
     __atomic_store_n(&route->host_below, offload != NEVER && route->sizes ? LARGE_FLOPS : UINT64_MAX, __ATOMIC_RELEASE);
   __atomic_store_n(&route->looked_up, 1, __ATOMIC_RELEASE);
 }

@@ -97,6 +97,7 @@ static void print_table(void) {
 }
 
 static pid_t loaded_by;
+static int has_started; /* as the first call has it do */
 
 __attribute__((constructor)) static void note_process(void) { loaded_by = getpid(); }
 
@@ -116,7 +117,7 @@ static int was_expected_to_call(void) {
 /* With no call, nothing has read the settings. */
 __attribute__((destructor)) static void explain_silence(void) {
   const char *const choices[] = {"0", "1", NULL};
-  if (row_count || misses || clublas_core_choice("CLUBLAS_PROFILE", choices, &(struct reply){0}) < 1) return;
+  if (has_started || clublas_core_choice("CLUBLAS_PROFILE", choices, &(struct reply){0}) < 1) return;
   if (was_expected_to_call())
     clublas_core_say("the profile saw no call from %s. If it made some, its library is linked statically or ahead of "
                      "clublas, is reached by dlsym, or has names that clublas lacks, as levels 1 and 2 do in the "
@@ -132,6 +133,7 @@ static void start_afresh(void) {
 }
 
 void profile_start(void) {
+  has_started = 1;
   atexit(print_table);
   pthread_atfork(NULL, NULL, start_afresh);
 }
