@@ -112,6 +112,9 @@ class View(NamedTuple):
     def col_range(self, start: int, count: int) -> "View":
         return self.block(0, start, self.rows, count)
 
+    def members(self, first: int, count: int) -> "View":
+        return self._replace(offset=self.offset + first * self.stride, batch=count)
+
     def split(self, at: int) -> tuple["View", "View", "View", int, int]:
         """A structured square cut at `at`: both diagonal blocks, the stored part between them, and its (i, j)."""
         rest = self.rows - at

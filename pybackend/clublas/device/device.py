@@ -71,6 +71,16 @@ class Device:
         return bool(self.tuning["map"]["s"]["threads"] == 1)
 
     @property
+    def has_fp64_mma(self) -> bool:
+        """Tensor cores for doubles, and the local memory that their kernels need."""
+        return bool(self.tuning["gemm"]["d"]["kernel"] == "gemm_tensor")
+
+    @property
+    def groups_run_together(self) -> bool:
+        """Whether work-groups may wait for each other."""
+        return bool(self.tuning["solve"]["s"]["single_pass"])
+
+    @property
     def maps_host(self) -> bool:
         """Whether kernels reach pinned memory by its host address."""
         return (self.is_pocl_cpu or self.uses_ptx) and self.transfer["mapped"]

@@ -8,20 +8,24 @@ BLOCK_ORDER = 32  # in Z it takes half of the local memory that any GPU has
 WIDEST, GRAIN = 2048, 256  # columns of a panel; wider ones are cut where GEMM's tiles come out whole
 
 
+def goes_by_tiles(a: View) -> bool:
+    return has_tensor_cores(a) and a.batch == 1
+
+
 def widest_panel(a: View) -> int:
     """A real matrix of twice the width still waits for its diagonal more than for its products."""
-    if not has_tensor_cores(a):
+    if not goes_by_tiles(a):
         return BLOCK_ORDER
     return WIDEST if a.precision.is_complex else WIDEST + WIDEST * is_less(a.rows, 2 * WIDEST + 1)
 
 
 def grain(a: View) -> int:
-    return GRAIN if has_tensor_cores(a) else BLOCK_ORDER
+    return GRAIN if goes_by_tiles(a) else BLOCK_ORDER
 
 
 def factor_block(a: View, info: View, first: int) -> None:
     kernel = a.plan.device.kernel("cholesky_block", a.precision, "map", order=BLOCK_ORDER)
-    a.plan.launch(kernel, 1, (a, info), (first, info.precision.size // 4))
+    a.plan.launch(kernel, a.batch, (a, info), (first, info.precision.size // 4))
 
 
 def factor_panel(a: View, info: View, first: int) -> None:

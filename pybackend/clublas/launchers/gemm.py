@@ -114,11 +114,11 @@ def _native(alpha: complex, a: View, b: View, beta: complex, c: View, members: M
 
 
 def copy(alpha: complex, a: View, b: View) -> None:
-    """B = alpha A, where B is dense."""
+    """B = alpha A, on the stored cells of B."""
     if not b.by_columns:
         a, b = a.T, b.T
     kernel = b.plan.device.kernel("matrix_copy", b.precision, "matrix_copy")
-    b.plan.launch(kernel, ceil_div(b.rows, 32) * ceil_div(b.cols, 32), (a, b), (), (alpha,))
+    b.plan.launch(kernel, ceil_div(b.rows, 32) * ceil_div(b.cols, 32) * b.batch, (a, b), (), (alpha,))
 
 
 def largest_expansion(a: View) -> int:

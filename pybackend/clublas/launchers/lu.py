@@ -65,7 +65,7 @@ def as_words(integers: View | None, like: View) -> View:
     if integers is None:
         return like.unused._replace(rows=0)
     step = integers.precision.size // 4
-    return integers._replace(offset=integers.offset * step, rs=integers.rs * step)
+    return integers._replace(offset=integers.offset * step, rs=integers.rs * step, stride=integers.stride * step)
 
 
 class Strip(NamedTuple):

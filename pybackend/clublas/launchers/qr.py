@@ -29,6 +29,7 @@ PATIENCE = 1 << 16  # looks at the roll: some 30 ms on an H100
 BLOCK, WIDEST_BLOCK = 256, 1024  # columns; a block beyond the first is factored by halves
 BLOCKS_ACROSS = 4  # of what is updated, at the least
 WORTH_OVERLAPPING = 1 << 19  # cells that are updated
+CELLS_FOR_A_MEMBER, TALLEST_MEMBER = 1024, 4096
 IN_PLACE = 256  # a wider T multiplies in place, as a triangle
 
 
@@ -147,3 +148,14 @@ def factor_panel(panel: Block) -> None:
         _launch(panel, 0, v.cols)
     else:
         _launch_columns(v.cols + 1, panel)
+
+
+def takes_members(a: View) -> bool:
+    """Whether one work-group for each member of a batch is the quicker way."""
+    return a.rows * a.cols <= CELLS_FOR_A_MEMBER * a.batch and a.rows <= TALLEST_MEMBER
+
+
+def on_members(a: View, tau: View, c: View | None = None, is_adjoint: bool = True) -> None:
+    """Factors them or, given C, multiplies that by their Q."""
+    kernel = a.plan.device.kernel("batched_qr", a.precision, "map")
+    a.plan.launch(kernel, a.batch, (a, tau, c or a), (int(c is None), int(is_adjoint)))

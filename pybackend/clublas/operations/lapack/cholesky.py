@@ -1,8 +1,7 @@
-"""The Cholesky factorisation of a Hermitian positive definite matrix, and solving with it."""
+"""The Cholesky factorisation of a Hermitian positive definite matrix, and solving with it. Each takes a batch too."""
 
 from clublas.integers import rounded
 from clublas.launchers import cholesky as kernels
-from clublas.launchers.factor_tiles import has_tensor_cores
 from clublas.operations.blas.level3 import gemm, trsm
 from clublas.plans.nested import planned
 from clublas.view import View
@@ -18,7 +17,7 @@ def _factor(a: View, info: View, first: int) -> None:
         _factor(a.col_range(0, half), info, first)
         gemm(-1, below, below.row_range(0, n - half).adjoint, 1, rest)
         _factor(rest, info, first + half)
-    elif has_tensor_cores(a) and first + m > kernels.BLOCK_ORDER:
+    elif kernels.goes_by_tiles(a) and first + m > kernels.BLOCK_ORDER:
         kernels.factor_panel(a, info, first)
     else:
         kernels.factor_block(top := a.row_range(0, n), info, first)

@@ -1,0 +1,118 @@
+"""The unitary factor of the polar decomposition A = U H, by Nakatsukasa, Bai and Gygi's QDWH.
+
+Each step maps the singular values x of an iterate X to x (a + b x^2) / (1 + c x^2). The steps are fixed, and take every
+x above the rounding error to 1. So nothing is read back, and U is unitary only where A is not singular to that degree.
+"""
+
+from functools import cache
+from math import cbrt, sqrt
+from typing import NamedTuple
+
+from clublas.launchers import matrices, spectral, vectors
+from clublas.launchers.gemm import copy
+from clublas.launchers.spectral import SCALE
+from clublas.operations.blas.level3 import gemm, herk, trsm
+from clublas.operations.lapack import cholesky, qr
+from clublas.plans.nested import planned
+from clublas.plans.scratch import Scratch, bytes_of
+from clublas.precision import Precision
+from clublas.view import HERMITIAN, View
+
+MOST_FOR_CHOLESKY = 150  # of c, which is the condition of I + c X^H X
+
+
+class Step(NamedTuple):
+    a: float
+    b: float
+    c: float
+
+
+def _ulp(precision: Precision) -> float:
+    return 2.0 ** (-52 if precision.is_double else -23)
+
+
+@cache
+def _steps(ulp: float) -> list[Step]:
+    """They begin with singular values below 2, and end where one step of Newton and Schulz will do."""
+    steps, least = [], ulp / 4
+    while 1 - least > sqrt(ulp) / 4:
+        d = cbrt(4 * (1 - least**2) / least**4)
+        a = sqrt(1 + d) + sqrt(8 - 4 * d + 8 * (2 - least**2) / (least**2 * sqrt(1 + d))) / 2
+        b = (a - 1) ** 2 / 4
+        steps.append(Step(a, b, c := a + b - 1))
+        least *= (a + b * least**2) / (1 + c * least**2)
+    a, b, c = steps[0]
+    return [Step(a / 2, b / 8, c / 4), *steps[1:]]
+
+
+class Room(NamedTuple):
+    stack: View  # 2 n rows
+    square: View
+    tau: View
+    info: View
+
+
+def _arrays(precision: Precision, n: int) -> list[tuple[Precision, int, int]]:
+    return [(precision, 2 * n, n), (precision, n, n), (precision, n, 1), (SCALE, 1, 1)]
+
+
+def workspace_bytes(precision: Precision, n: int) -> int:
+    return sum(bytes_of(*array) for array in _arrays(precision, n))
+
+
+@planned
+def _factor_gram(alpha: complex, x: View, beta: complex, room: Room) -> None:
+    """L L^H = alpha X^H X + beta S, where L replaces the square S."""
+    herk(alpha, x.adjoint, beta, room.square._replace(ku=0, flags=HERMITIAN))  # type: ignore[arg-type]
+    cholesky.potrf(room.square._replace(ku=0), room.info)
+
+
+def _step_by_qr(step: Step, x: View, room: Room, is_by_householder: bool) -> None:
+    """[sqrt(c) X; I] M = [Q1; Q2] R, and Q1 Q2^H is the same for every M.
+
+    For Householder's QR, M puts the columns in general position, which does what pivoting would.
+    """
+    (a, b, c), n, stack = step, x.rows, room.stack
+    top, bottom = stack.row_range(0, n), stack.row_range(n, n)
+    spectral.set_identity(bottom, mixes=is_by_householder)
+    if is_by_householder:
+        gemm(sqrt(c), x, bottom, 0, top)
+        qr.geqrf(stack, room.tau)
+        qr.orgqr(stack, room.tau)
+    else:
+        copy(sqrt(c), x, top)
+        for _ in range(2):
+            _factor_gram(1, stack, 0, room)
+            trsm(False, 1, room.square._replace(ku=0).adjoint, stack)
+    gemm((a - b / c) / sqrt(c), top, bottom.adjoint, b / c, x)
+
+
+def _step_by_cholesky(step: Step, x: View, room: Room) -> None:
+    (a, b, c), lower, quotient = step, room.square._replace(ku=0), room.stack.row_range(0, x.rows)
+    spectral.set_identity(room.square)
+    _factor_gram(c, x, 1, room)
+    copy(1, x, quotient)
+    trsm(False, 1, lower.adjoint, quotient)
+    trsm(False, 1, lower, quotient)
+    matrices.add(b / c, x, a - b / c, quotient, x)
+
+
+@planned
+def unitary_factor(a: View, x: View, work: View) -> None:
+    """X gets it. A is square, with no gaps between its columns."""
+    n, scratch, ulp = a.rows, Scratch(work), _ulp(a.precision)
+    room = Room(*(scratch.take(*array) for array in _arrays(a.precision, n)))
+    norm, cells = Scratch(work).take(a.precision.real, 1), a._replace(rows=n * n, cols=1, kl=n * n)
+    vectors.reduce("nrm2", cells, cells, norm._replace(offset=norm.offset * norm.precision.size))
+    spectral.clear(room.info)
+    spectral.find_scale(norm, room.info)
+    spectral.copy_scaled(a, x, room.info)
+    for step in _steps(ulp):
+        if step.c > MOST_FOR_CHOLESKY:
+            _step_by_qr(step, x, room, is_by_householder=step.c * ulp > 1e-3)
+        else:
+            _step_by_cholesky(step, x, room)
+    copy(1, x, before := room.stack.row_range(0, n))
+    spectral.set_identity(room.square)
+    gemm(0.5, before.adjoint, before, -0.5, room.square)
+    gemm(-1, before, room.square, 1, x)
