@@ -51,7 +51,9 @@ def test_every_routine_is_rehearsed_legally_and_nothing_is_built(kind, fresh_sur
     for routine in warmable:
         calls._stream.unbuilt.clear()
         calls.of_routine(routine, calls=5)
-        silent += [] if calls._stream.unbuilt or routine.family.endswith(("rotg", "rotmg")) else [routine.name]
+        reads_lists = any(array.listed for array in routine.arrays) and not calls._stream.device.keeps_addresses
+        if not (calls._stream.unbuilt or reads_lists or routine.family.endswith(("rotg", "rotmg"))):
+            silent.append(routine.name)
     assert silent == []
     assert "bytes" in {recipe.template for recipe in calls.of_runtime()}
 

@@ -4,7 +4,7 @@ import gc
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -60,6 +60,16 @@ def _likely_needs(arrays: int) -> Iterator[Callable[[], object]]:
     yield from (partial(import_module, f"clublas.operations.{name}") for name in LIKELY_OPERATIONS)
 
 
+def _start_compiler_if_cold() -> None:
+    from clublas.device import cache
+
+    if cache.is_new():
+        from clublas.device import pool_start
+
+        with suppress(OSError):
+            pool_start.unclaimed.append(pool_start.new_pool())
+
+
 def _start(build_id: str, head: bytes) -> Callable[[bytes], bytes]:
     arrays, _, _, padded = HEAD.unpack(head)
     name = padded.rstrip(b"\0")
@@ -68,6 +78,7 @@ def _start(build_id: str, head: bytes) -> Callable[[bytes], bytes]:
         return _backend()
     with early.drivers_starting(wants_context=not NEEDS_NO_CONTEXT.fullmatch(name)) as drivers:
         unit.require_same_build(build_id)
+        _start_compiler_if_cold()
         serve = _backend()
         for need in _likely_needs(arrays):
             if drivers.is_alive():

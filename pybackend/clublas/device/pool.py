@@ -23,6 +23,7 @@ from clublas.device.jobs import Outcome, Request, Setup, is_own_user
 from clublas.device.recipe import Recipe
 
 POLL_SECONDS = 0.05  # between looks at whether the program still runs
+FIRST_REQUEST_SECONDS = 10
 VERDICTS = cl.status_code.BUILD_PROGRAM_FAILURE, cl.status_code.INVALID_BINARY
 CRASHED = Outcome(cause="the compiler crashed twice", code=cl.status_code.BUILD_PROGRAM_FAILURE)
 
@@ -176,12 +177,18 @@ def _accept(listener: socket.socket) -> tuple[Request, Connection] | None:
     return None
 
 
-def main() -> None:
-    """The program connected before it started us, so its first request is there."""
+def _first_request(listener: socket.socket, program: int) -> tuple[Request, Connection] | None:
+    deadline = time.monotonic() + FIRST_REQUEST_SECONDS
+    while _runs(program) and time.monotonic() < deadline:
+        if wait([listener], POLL_SECONDS) and (asked := _accept(listener)):
+            return asked
+    return None
+
+
+def main(program: int) -> None:
     with socket.socket(fileno=0) as listener, ExitStack() as stack:
-        while not (asked := _accept(listener)):
-            if not wait([listener], 0):
-                return
+        if not (asked := _first_request(listener, program)):
+            return
         setup, scratch = asked[0].setup, None
         if setup.scratch:
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="clublas-", dir=setup.scratch)))

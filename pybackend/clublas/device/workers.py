@@ -4,15 +4,13 @@ import os
 import pickle
 import re
 import socket
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
 import pyopencl as cl
 
-from clublas import settings
-from clublas.device import binaries, folders, process, spawn
+from clublas.device import binaries, folders, pool_start, process
 from clublas.device.jobs import Outcome, Request, Setup, is_own_user
 from clublas.device.recipe import Recipe
 from clublas.device.selection import is_cpu, is_pocl_cpu
@@ -29,25 +27,6 @@ RANKS_ON_NODE = (  # as selection.LOCAL_RANKS
     "PALS_LOCAL_SIZE",
     "SLURM_STEP_TASKS_PER_NODE",
 )
-NOT_INHERITED = re.compile(
-    r"LD_(PRELOAD|AUDIT)$|PYTHON|__PYVENV|CLUBLAS_|(G?OMP|KMP|OMPI|OPAL|PRTE|PMIX?|(I_)?MPI(CH|R)?|MV2|HYDRA|PALS|SLURM)_"
-)
-# The program's descriptors go first. The thread is for its stack, since `ulimit -s` may be too low for a compiler.
-SCRIPT = """
-import os, signal, site, sys, threading
-os.closerange(3, 1 + max(map(int, os.listdir("/proc/self/fd"))))
-for number in signal.SIGCHLD, signal.SIGTERM: signal.signal(number, signal.SIG_DFL)
-signal.pthread_sigmask(signal.SIG_SETMASK, [])
-sys.path[:0] = sys.argv[1:]
-for folder in sys.argv[1:]: site.addsitedir(folder)
-def compile_for_clublas():
-    from clublas.device.pool import main
-    main()
-threading.stack_size(32 << 20)
-thread = threading.Thread(target=compile_for_clublas)
-thread.start()
-thread.join()
-"""
 
 
 def share_of_cores() -> int:
@@ -67,24 +46,12 @@ def setup_for(device: cl.Device, is_alone: bool = False) -> Setup:
     return Setup(*who, min(most, FIRST_WORKERS), most, most - max(1, most // 4), IDLE_SECONDS_ON_GPU, None)
 
 
-def _environment() -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if not NOT_INHERITED.match(name)}
-    ours = {"CLUBLAS_HOME": str(settings.home()), "CLUBLAS_OFFLOAD": "never", "PATH": folders.path_with_linker()}
-    return inherited | ours | {"OPENBLAS_NUM_THREADS": "1", "PYOPENCL_NO_CACHE": "1"}
-
-
-def _command() -> list[str]:
-    """In a program that has a Python of its own, `sys.executable` may be that program."""
-    python = os.path.join(sys.exec_prefix, "bin", "python{}.{}".format(*sys.version_info))
-    return [python, "-I", "-X", "utf8", "-c", SCRIPT, *filter(os.path.isabs, sys.path)]
-
-
 class Workers:
     """Between requests the program holds no descriptor of theirs."""
 
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
-        self._address: bytes | None = None
+        self._address = pool_start.unclaimed.pop() if pool_start.unclaimed else None
         self._are_of_use = True
 
     def start(self, likely: Sequence[Recipe] = ()) -> None:
@@ -121,23 +88,15 @@ class Workers:
             return Connection(pool.detach())
 
     def _connect(self) -> socket.socket | None:
-        pool = _socket()
+        pool = socket.socket(socket.AF_UNIX)
+        pool.setblocking(True)  # whatever default a Python program has set
         if self._address and not pool.connect_ex(self._address) and is_own_user(pool):
             return pool
         pool.close()
         return None
 
     def _start(self) -> socket.socket:
-        with _socket() as listener:
-            listener.bind("")  # the kernel picks a name
-            listener.listen()
-            self._address, pool = listener.getsockname(), _socket()
-            pool.connect(listener.getsockname())
-            spawn.orphan(_command(), _environment(), listener.fileno())
-        return pool
-
-
-def _socket() -> socket.socket:
-    made = socket.socket(socket.AF_UNIX)
-    made.setblocking(True)  # whatever default a Python program has set
-    return made
+        self._address = pool_start.new_pool()
+        if pool := self._connect():
+            return pool
+        raise ConnectionRefusedError
