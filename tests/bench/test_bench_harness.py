@@ -38,6 +38,18 @@ def test_each_job_meets_its_own_empty_caches_once_and_with_another_seed():
         assert [list(result.times[measure].values()) for measure in method.measures] == [[3, 3], [1, 1], [105, 105]]
 
 
+def test_after_warm_a_program_meets_caches_that_only_that_has_filled(monkeypatch, tmp_path):
+    """The programs note whether the stand-in for the command has left its file."""
+    note = f'open("{tmp_path}/log", "a").write(str(int(os.path.exists(os.environ["XDG_CACHE_HOME"] + "/warmed"))))'
+    command = Command((sys.executable, "-I", "-c", f"{SCRIPTED}{note}"), {})
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(harness, "WARM", ("sh", "-c", 'touch "$XDG_CACHE_HOME/warmed"'))
+    (table,) = (table for table in parts.tables(64, 2**31) if table.part == "warm")
+    (result,) = harness.measure([ROW], lambda _: dict.fromkeys(("clublas", "peer"), command), 64, table.method)
+    assert (tmp_path / "log").read_text() == "00001"
+    assert result.ratio("peer", Measure.WARMED_WHOLE) and result.details["warm_seconds"] > 0
+
+
 def test_a_whole_process_is_that_of_one_pass():
     passes = [SOUND._replace(ended=at) for at in (12, 15, 19)]
     figures = Run(passes, launched=10, exited=20).figures(1)

@@ -26,6 +26,7 @@ TIMEOUT = 900  # seconds for one process
 WORST_ERROR = 1e-10  # relative; the largest of a right result is LU's, about 1e-12 at order 16384
 AGREEMENT = 1e-8  # relative; LU's factors amplify the differences in two libraries' rounding
 SINGLE_TOLERANCE = 2e-3  # for both, in single precision; LU's error grows with the order, to a few 1e-4
+WARM = sys.executable, "-m", "clublas", "warm"
 CACHES = "XDG_CACHE_HOME", "CUDA_CACHE_PATH", "POCL_CACHE_DIR"
 
 
@@ -89,6 +90,7 @@ class Run(NamedTuple):
             Measure.LATER: fmean(one.seconds for one in later or [first]),
             Measure.FIRST: first.seconds,
             Measure.WHOLE: self.exited - self.launched - extra,
+            Measure.WARMED_WHOLE: self.exited - self.launched - extra,
             Measure.START: first.ended - self.launched,
         }
 
@@ -174,6 +176,23 @@ def _joined(runs: Iterable[Runs]) -> Runs:
     return {key: one for some in runs for key, one in some.items()}
 
 
+def _after_warm(results: list[Result], rows: list[Row], contestants: Contestants, scale: int, method: Method) -> None:
+    """Times clublas again, on caches that only `clublas warm` has filled. The peers' figures stand."""
+    with tempfile.TemporaryDirectory() as folder:
+        caches, began = dict.fromkeys(CACHES, folder), time.monotonic()
+        warming = subprocess.run(WARM, env=os.environ | caches, stdout=subprocess.DEVNULL)
+        seconds = time.monotonic() - began
+        print(f"clublas warm took {seconds:.0f} s on {len(os.sched_getaffinity(0))} cores\n", flush=True)
+        for row, result in zip(rows, results, strict=True):
+            command = contestants(row.program)[OURS].setting(**caches)
+            one = run(command, OURS, scale, range(method.passes), [row]).get((row, OURS))
+            if warming.returncode or not one or judge(row, {OURS: one.passes}).wrong:
+                result.wrong.append(OURS)
+                continue
+            result.times.setdefault(Measure.WARMED_WHOLE, {})[OURS] = one.figures(method.warming)[Measure.WHOLE]
+            result.details["warm_seconds"] = seconds
+
+
 def measure(rows: list[Row], contestants: Contestants, scale: int, method: Method) -> list[Result]:
     """If empty caches are measured, each job has its own, and the process that meets them empty warms them."""
     programs = list(dict.fromkeys(row.program for row in rows))
@@ -198,4 +217,7 @@ def measure(rows: list[Row], contestants: Contestants, scale: int, method: Metho
             numbers = range(method.passes, method.passes + method.warming)
             warming = _joined(threads.map(lambda index: perform("warming", numbers, index), warmed))
         timed = _joined(perform("timing", range(method.passes), index) for index in range(len(jobs)))
-    return [_result(row, commands[row.program], method, timed, warming) for row in rows]
+    results = [_result(row, commands[row.program], method, timed, warming) for row in rows]
+    if Measure.WARMED_WHOLE in method.measures:
+        _after_warm(results, rows, commands.__getitem__, scale, method)
+    return results

@@ -21,6 +21,7 @@ class Table(NamedTuple):
     method: Method
     scale: int
     rows: list[Row]
+    is_whole: bool = False  # it takes minutes for even one row, so no row's name chooses it
 
 
 def _programs(n: int) -> Iterator[Table]:
@@ -43,6 +44,8 @@ def _programs(n: int) -> Iterator[Table]:
         Row("Least squares", solver, "least_squares"),
     ]
     yield Table("programs", "Programs in C, with new sizes in every pass", UNREHEARSED, n, rows)
+    method = Method((WHOLE, Measure.WARMED_WHOLE), passes=1, warming=1, is_alone=True)
+    yield Table("warm", "The same programs on a machine that has run `clublas warm`", method, n, rows, is_whole=True)
     rows = [Row(f"d{name} at new sizes", "cuda factorisations", name) for name in ("getrf", "potrf", "geqrf", "trsm")]
     yield Table("sizes", "Sizes that are each met once, per call", Method((LATER, FIRST), 2, warming=1), n, rows)
     places = {"in_a_pool": "in a pool", "in_own_allocations": "each its own allocation"}
@@ -142,4 +145,5 @@ def tables(n: int, largest_buffer: int) -> list[Table]:
 
 def quick(method: Method) -> Method:
     """Without the measures of whole processes and of empty caches."""
-    return method._replace(measures=tuple(m for m in method.measures if m is not WHOLE and not m.has_empty_caches))
+    slow = WHOLE, Measure.WARMED_WHOLE
+    return method._replace(measures=tuple(m for m in method.measures if m not in slow and not m.has_empty_caches))

@@ -15,6 +15,7 @@ class Measure(Enum):
     FIRST = "first_pass", "First pass"
     WHOLE = "whole_process", "Whole process"
     START = "first_result", "To first result"
+    WARMED_WHOLE = "warmed_whole_process", "Whole process, after clublas warm alone"
     EMPTY_LATER = "empty_caches_seconds", "Later passes, empty caches"
     EMPTY_FIRST = "empty_caches_first_pass", "First pass, empty caches"
     EMPTY_WHOLE = "empty_caches_whole_process", "Whole process, empty caches"

@@ -44,6 +44,8 @@ def _parts(arguments: Namespace, device: "cl.Device", n: int, letters: str) -> I
         builder = contestants.Builder(Path(folder), device, arguments.peers, arguments.fortran_objects)
         for table in tables:
             rows = [row for row in table.rows if row.precision in letters and choice.has(table.part, row.name)]
+            if table.is_whole and not choice.has(table.part, ""):
+                continue
             method = parts.quick(table.method) if arguments.quick else table.method
             is_anything_chosen |= bool(rows)
             if lack := next(filter(None, (builder.lack(row.program) for row in rows)), None):
