@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clublas import settings, unit
+from clublas.api.start import load
 from clublas.build import libraries, toolchain
 from clublas.build.variants import Variant
 from clublas.errors import Failure, SetupError
@@ -52,6 +53,7 @@ def _note_tuning(device: "cl.Device") -> None:
 def _list_devices() -> bool:
     """Prints them and the chosen one's tuning, and returns whether that one has double precision."""
     try:
+        load()
         from clublas.device import selection
     except ImportError as error:
         raise SetupError(f"pyopencl will not load ({error}); run pip install --force-reinstall pyopencl") from error
@@ -106,9 +108,6 @@ def _self_check(real: str) -> str:
 
 def _note_kernels(letters: str) -> None:
     """Judges by the first of the calls that `clublas warm` rehearses for each routine."""
-    from clublas.api.start import load
-
-    load()
     from clublas.commands import survey
     from clublas.device.device import Device
     from clublas.device.selection import all_devices, choose, context_for
