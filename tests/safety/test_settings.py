@@ -119,7 +119,8 @@ def test_running_on_the_cpu_unasked_is_said_once(program):
 
 def test_profile(program):
     done = succeed(program("profiled.c"), env={"CLUBLAS_PROFILE": "1"})
-    heading, *rows = (line.split()[1:] for line in messages(done) if not line.startswith("clublas: kernel "))
+    heading, *rows, last = (line.split()[1:] for line in messages(done) if not line.startswith("clublas: kernel "))
+    assert last[1:] == ["of", "8", "calls", "reached", "Python"]
     assert heading == ["routine", "calls", "where", "seconds", "bytes", "moved", "rate"]
     table = {name: (int(calls), where, int(moved)) for name, calls, where, _, moved, *_ in rows}
     assert table == {
