@@ -28,9 +28,10 @@ An illegal argument is reported by its position in the list.
 | clblast | `CLBlastDgemm` | `clblast` |
 | lapack | `dgetrf`, `LAPACKE_dgetrf` | `blas` |
 | cusolver | `cusolverDnDgetrf` | `cuda` |
+| xt | `cublasXtDgemm` | `cuda` |
 
-"All" is every interface but the last two. On a handle, the handle comes first, scalars go by address, and a function's
-result is a last argument. The [last tables](#cublas-on-handles) have the functions that differ further.
+"All" is every interface but the last three. On a handle, the handle comes first, scalars go by address, and a
+function's result is a last argument. The [last tables](#cublas-on-handles) have the functions that differ more.
 """
 TITLES = {0: "Helpers", 1: "Level 1", 2: "Level 2", 3: "Level 3", FACTORISATIONS: "Factorisations"}
 LIBRARIES = {"cublas": "cuBLAS on handles", "cusolver": "cuSOLVER"}
@@ -70,7 +71,7 @@ def _further_functions(part: str) -> list[str]:
             family = routines()[function.request].family if function.request in routines() else ""
             arguments = ", ".join(parameter.name for parameter in function.parameters)
             rest = f"{arguments} | {family and f'`{family}`'} | {'yes' * (f'{function.symbol}_64' in symbols)}"
-            stem = re.sub("^(cublas|cusolverDn)[SDCZ]", "", function.symbol)
+            stem = re.sub("^(cublasXt|cublas|cusolverDn)[SDCZ]", "", function.symbol)
             lines.setdefault((stem, rest), []).append(f"`{function.symbol}`")
     rows = [f"| {' '.join(names)} | {rest} |" for (_, rest), names in lines.items()]
     return ["| Names | Arguments | Computes | Also `_64` |", "|---|---|---|---|", *rows]

@@ -7,9 +7,10 @@
 #include <stdlib.h>
 
 /* Unlikely numbers, by which most pointers that are no live handle are told from one. */
-enum mark { CUBLAS_MARK = 0x636c7562, CUSOLVER_MARK, PARAMS_MARK };
+enum mark { CUBLAS_MARK = 0x636c7562, CUSOLVER_MARK, PARAMS_MARK, XT_MARK };
 
 enum { POINTER_MODE, MOST_SETTINGS = 10 };
+enum { ARRAYS_ANYWHERE = 2 }; /* cublasXt's, in a request's place for the pointer mode */
 
 struct handle {
   volatile enum mark mark;
@@ -36,7 +37,7 @@ SHARED int on_handle(const char *symbol, const char *routine, const void *given,
   if (!is_handle(given, mark)) return no_handle(symbol);
   const struct handle *handle = given;
   const uint64_t stream = is_default_stream(handle->stream) ? handle->default_stream : (uintptr_t)handle->stream;
-  const int on_device = mark == CUBLAS_MARK && handle->settings[POINTER_MODE];
+  const int on_device = mark == XT_MARK ? ARRAYS_ANYWHERE : mark == CUBLAS_MARK && handle->settings[POINTER_MODE];
   struct call call;
   return submit(&call, symbol, routine, (struct setting){stream, on_device, index_bytes}, flops, count, words);
 }

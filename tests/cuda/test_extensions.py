@@ -1,4 +1,4 @@
-"""geam, dgmm, syrkx, herkx, trmm out of place and strided batches, on a handle in both pointer modes."""
+"""What cuBLAS has beyond the BLAS, on a handle in both pointer modes."""
 
 from functools import partial
 from itertools import product
@@ -10,10 +10,10 @@ from support.batches import OPS, Batch, combined, launched, numbers, solved, sto
 from support.cases import Maker
 from support.factor import everywhere
 from support.handles import cublas
-from support.libraries import kinds, new_stream, running_as, running_on
+from support.libraries import kinds, new_stream, on_host, running_as, running_on
 
-INVALID_VALUE, MAPPING_ERROR = 7, 11
-GPU = kinds()[-1]
+INVALID_VALUE, MAPPING_ERROR, NOT_SUPPORTED = 7, 11, 15
+OWN, GPU = kinds()[0] if "cpu" in kinds() else kinds()[-1], kinds()[-1]
 
 
 def scalar_pairs(make):
@@ -161,3 +161,59 @@ def test_gemm_strided_batched_with_scalars_on_the_device(kind, p):
             arguments = *"NT", size, size, 6, alpha, a, a.ld, a.stride, b, b.ld, b.stride, beta, c, c.ld, c.stride, 3
             assert cublas(p + "gemmStridedBatched", *arguments, on_device=True) == 0
             c.assert_holds(combined(alpha, a.exact @ OPS["T"](b.exact), beta, c.exact), arguments)
+
+
+@everywhere((OWN, "z"))
+def test_complex_symmetric_level_2(kind, p):
+    make = Maker(p, 8)
+    with running_as(kind):
+        for on_device, uplo, n, step in product((False, True), "LU", (3, 301), (1, -2)):
+            (alpha, beta), (stored, half) = make.numbers(2), triangles(make, 1, n, uplo)
+            whole = half + OPS["T"](half) - half * np.eye(n)
+            (x, order), (y, _) = vectors(make, n, step), vectors(make, n, 1)
+            u, v = x.exact[..., order], y.exact
+            outer = OPS["T"](u) @ v
+            for name, others, change in ("syr", (), OPS["T"](u) @ u), ("syr2", (y, 1), outer + OPS["T"](outer)):
+                a = Batch(stored)
+                assert cublas(f"{p}{name}_v2", uplo, n, alpha, x, step, *others, a, a.ld, on_device=on_device) == 0
+                a.assert_holds(a.exact + alpha * change, name)
+            a = Batch(stored)
+            assert cublas(p + "symv_v2", uplo, n, alpha, a, a.ld, x, step, beta, y, 1, on_device=on_device) == 0
+            y.assert_holds(alpha * u @ whole + beta * v)
+
+
+@everywhere((OWN, "d"))
+def test_packing_keeps_every_bit(kind, p):
+    make = Maker(p, 9)
+    with running_as(kind):
+        for uplo, n in product("LU", (1, 5, 301)):
+            stored = triangles(make, 1, n, uplo)[0]
+            stored[0, 0, 0] = -np.inf
+            a, back = Batch(stored), matrix(make, "N", n, n, 0)
+            wanted = np.append(stored[0].T[~np.isnan(stored[0].T)], make.dtype(np.nan))
+            packed = np.full_like(wanted, np.nan)
+            assert cublas(p + "trttp", uplo, n, a, a.ld, packed) == 0
+            assert cublas(p + "tpttr", uplo, n, packed, back, back.ld) == 0
+            assert packed.tobytes() == wanted.tobytes() and back.cells.tobytes() == a.before.tobytes()
+
+
+def test_forms_that_are_told_their_types_choose_the_routine():
+    make, n, real, both = Maker("z", 10), 7, 1, 5
+    x, y, alpha = make.numbers(n), make.numbers(n), make.dtype(2 - 3j)
+    pair = n, x, both, 1, y, both, 1
+    with running_as(OWN):
+        for name, wanted in ("DotEx", x @ y), ("DotcEx", x.conj() @ y):
+            assert cublas(name, *pair, result := on_host([np.nan], complex), both, both) == 0
+            assert result[0] == pytest.approx(wanted)
+        result = on_host([np.nan] * 2, float)
+        assert cublas("Nrm2Ex", *pair[:4], result, real, real) == 0
+        np.testing.assert_allclose(result, [np.linalg.norm(x), np.nan])
+        for kind, factor in (both, alpha), (real, alpha.real):
+            wanted = factor * x
+            assert cublas("ScalEx", n, alpha, kind, x, both, 1, both) == 0
+            np.testing.assert_allclose(x, wanted)
+            wanted = 2 * x + factor * y
+            assert cublas("RotEx", *pair, alpha, alpha, kind, both) == 0
+            np.testing.assert_allclose(x, wanted)
+        assert cublas("DotEx", *pair, result, real, both) == cublas("DotEx", *pair, result, both, 0) == NOT_SUPPORTED
+        assert cublas("DotEx", *pair, result, 99, both) == INVALID_VALUE

@@ -12,10 +12,10 @@ from support.batches import OPS, Batch, combined, launched, numbers, solved, sto
 from support.cases import Maker
 from support.cuda import TO_DEVICE, call, downloaded, made, new_handle, status, uploaded
 from support.factor import everywhere, poison
-from support.handles import Listed, cublas
+from support.handles import Allocations, Listed, cublas
 from support.libraries import kinds, on_host, running_as
 
-MAPPING_ERROR, ILLEGAL_ADDRESS = 11, 700
+MAPPING_ERROR, NOT_READY, ILLEGAL_ADDRESS = 11, 600, 700
 UNMAPPED = {"mapped": False}  # so kernels reach only the buffers that they are given
 OWN = kinds()[0] if "cpu" in kinds() else kinds()[-1]
 
@@ -103,6 +103,52 @@ def test_lu_keeps_each_members_pivots_and_info(room):
     for output, wanted in (b.batch, inverses @ b.batch.exact), (c.batch, inverses):
         output.cells[output.places[7]] = output.before[output.places[7]]
         output.assert_holds(wanted)
+
+
+@pytest.mark.parametrize("room", [1 << 20, 2048], ids=["all at once", "in parts"])
+@pytest.mark.parametrize("homes", [[0] * 11, [0, 1] * 5 + [2]], ids=["even", "scattered"])
+def test_inverses_leave_their_inputs_alone(room, homes):
+    make, n, count = Maker("z", 7), 5, 11
+    values = (make.numbers(count, n, n) / n + 2 * np.eye(n))[:, make.rng.permutation(n)]
+    inverses = np.linalg.inv(values)
+    values[7, :, 3], inverses[7] = 0, np.nan
+    a, c, info = Batch(values), Batch(numbers(make, count, n, n, factor=0), 2), poison(count, np.int32)
+    with running_as(OWN) as stream:
+        stream.device.memory.workspace = room
+        assert cublas("zmatinvBatched", n, Listed(a, homes), a.ld, Listed(c, homes), c.ld, info, count) == 0
+    assert info.tolist() == [4 * (member == 7) for member in range(count)]
+    assert a.cells.tobytes() == a.before.tobytes()
+    c.cells[c.places[7]] = c.before[c.places[7]]
+    c.assert_holds(inverses)
+
+
+def test_groups_have_their_own_sizes_and_scalars():
+    make, counts, alphas, betas = Maker("d", 8), [2, 0, 3], [2, 9, -1], [0, 9, 3]
+    sizes = [(3, 5, 7), (1, 1, 1), (40, 9, 2)]
+    a, b, c = (
+        [Batch(make.numbers(count or 1, size[rows], size[cols])) for count, size in zip(counts, sizes, strict=True)]
+        for rows, cols in ((2, 0), (2, 1), (0, 1))
+    )
+
+    def integers(values):
+        return on_host(values, np.int32)
+
+    with running_as(OWN):
+        allocations = Allocations()
+        first, second, third = (
+            (
+                np.concatenate([allocations.batch(it) + 8 * it.starts[:n] for it, n in zip(each, counts, strict=True)]),
+                integers([it.ld for it in each]),
+            )
+            for each in (a, b, c)
+        )
+        shapes = map(integers, ([1] * 3, [0] * 3, *zip(*sizes, strict=True)))
+        arguments = *shapes, on_host(alphas, float), *first, *second, on_host(betas, float), *third, 3, integers(counts)
+        assert cublas("dgemmGroupedBatched", *arguments) == 0
+        allocations.free()
+    for group in 0, 2:
+        c[group].assert_holds(alphas[group] * OPS["T"](a[group].exact) @ b[group].exact + betas[group] * c[group].exact)
+    assert c[1].cells.tobytes() == c[1].before.tobytes()
 
 
 @pytest.mark.parametrize(
@@ -202,3 +248,19 @@ def test_a_stray_member_that_is_read_back_is_refused_before_any_is_written(alloc
     assert c.batch.cells.tobytes() == c.batch.before.tobytes()
     call("cudaFree", short)
     call("cudaFree", good)
+
+
+@pytest.mark.parametrize("query", ["cudaStreamQuery", "cudaEventQuery"])
+def test_a_query_that_finds_the_work_done_reports_a_stray_member(query, capfd):
+    one = np.ones(1)
+    with running_as(OWN), new_handle() as handle:
+        a, c, event = uploaded(np.eye(4)), uploaded(np.eye(4)), made("cudaEventCreate")
+        for last, wanted in (a, 0), (0, ILLEGAL_ADDRESS), (a, 0), (0, ILLEGAL_ADDRESS):
+            inputs, outputs = uploaded(np.array([last])), uploaded(np.array([c]))
+            call("cublasDgemmBatched", handle, 0, 0, 4, 4, 4, one, inputs, 4, inputs, 4, one, outputs, 4, 1)
+            call("cudaEventRecord", event, 0)
+            while (outcome := status(query, event if query == "cudaEventQuery" else 0)) == NOT_READY:
+                pass
+            assert outcome == wanted and ("skipped member 0" in capfd.readouterr().err) == bool(wanted)
+        assert downloaded(c, 16).tolist() == (3 * np.eye(4)).ravel().tolist()
+        call("cudaDeviceReset")

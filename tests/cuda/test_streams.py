@@ -1,11 +1,15 @@
 """The order of work between streams. A slow product comes first, so a call that did not wait would overtake it."""
 
 from contextlib import contextmanager
+from functools import cache
+from threading import Thread
 from unittest import mock
 
 import numpy as np
+import pyopencl as cl
 import pytest
 
+from clublas.streams import peers
 from clublas.streams.stream import Stream
 from support.cuda import TO_DEVICE, TO_HOST, call, downloaded, host_memory, made, new_handle, status, uploaded
 from support.libraries import kinds, plans_made, running_as
@@ -16,8 +20,8 @@ ONE, ZERO = np.ones(1), np.zeros(1)
 
 @pytest.fixture(autouse=True)
 def device():
-    with running_as(kinds()[0]):
-        yield
+    with running_as(kinds()[0]) as stream:
+        yield stream
         call("cudaDeviceReset")
 
 
@@ -214,3 +218,91 @@ def test_waits_are_replayed_until_a_non_blocking_stream_needs_more():
             call("cudaMemcpyAsync", pinned, cell, 8, TO_HOST, stream)
             call("cudaDeviceSynchronize")
             assert pinned[0] == factor * N
+
+
+@pytest.mark.parametrize("count", [1, 100_000])
+@pytest.mark.parametrize("name", ["cudaMemcpy", "cudaMemcpy2D", "cublasSetVector", "cublasSetMatrix", "cudaFree"])
+@pytest.mark.parametrize("witness", ["cudaEventQuery", "cudaStreamQuery"])
+def test_a_query_succeeds_after_any_call_that_waits_in_cuda(witness, name, count):
+    event, size = made("cudaEventCreate") if witness == "cudaEventQuery" else 0, 8 * count
+    with worker(0) as (work, _):
+        for x in [made("cudaMalloc", size) for _ in range(3)]:
+            arguments = {
+                "cudaMemcpy": (x, np.ones(count), size, TO_DEVICE),
+                "cudaMemcpy2D": (x, 8, np.ones(2 * count), 16, 8, count, TO_DEVICE),
+                "cublasSetVector": (count, 8, np.ones(count), 1, x, 1),
+                "cublasSetMatrix": (1, count, 8, np.ones(count), 1, x, 1),
+                "cudaFree": (x,),
+            }
+            work(2)
+            if event:
+                call("cudaEventRecord", event, 0)
+            call(name, *arguments[name])
+            assert status(witness, event) == 0
+
+
+def test_freeing_asks_the_driver_nothing_when_every_stream_is_idle(device):
+    stream, cells = made("cudaStreamCreate"), [made("cudaMalloc", 8) for _ in range(3)]
+    with worker(stream) as (work, cell):
+        work(2)
+        assert downloaded(cell, 1) == 2 * N
+        for address in cells:
+            call("cudaFree", address)
+        assert not device.shared.end
+
+
+@contextmanager
+def held_back(stream):
+    """Its work cannot begin until the function that this gives is called."""
+    gate = cl.UserEvent(stream.device.context)
+    cl.enqueue_barrier(stream.queue, [gate])
+    begin = cache(lambda: gate.set_status(cl.command_execution_status.COMPLETE))
+    try:
+        yield begin
+    finally:
+        begin()
+
+
+@pytest.mark.parametrize("flags", [0, NON_BLOCKING])
+def test_a_destroyed_stream_finishes_its_work_in_its_own_time(flags):
+    stream, event = made("cudaStreamCreateWithFlags", flags), made("cudaEventCreateWithFlags", 2)
+    source, pinned = uploaded(ONE), host_memory("cudaMallocHost", 1)
+    pinned[0] = 0
+    with held_back(peers.handle_of(stream).stream):
+        call("cudaMemcpyAsync", pinned, source, 8, TO_HOST, stream)
+        call("cudaEventRecord", event, stream)
+        call("cudaStreamDestroy", stream)
+        assert (status("cudaEventQuery", event), pinned[0]) == (NOT_READY, 0)
+        assert status("cudaStreamQuery", 0) == (0 if flags else NOT_READY)
+    call("cudaDeviceSynchronize") if flags else downloaded(source, 1)
+    assert pinned[0] == 1
+
+
+@pytest.mark.parametrize("is_default", [False, True])
+def test_polling_a_stream_is_replayed(is_default):
+    stream, source = 0 if is_default else made("cudaStreamCreate"), uploaded(ONE)
+    pinned = host_memory("cudaMallocHost", 1)
+    for _ in range(2):
+        pinned[0] = 0
+        with held_back(peers.handle_of(stream).stream) as begin:
+            call("cudaMemcpyAsync", pinned, source, 8, TO_HOST, stream)
+            assert status("cudaStreamQuery", stream) == NOT_READY
+            with plans_made() as plans:
+                assert [status("cudaStreamQuery", stream) for _ in range(3)] == [NOT_READY] * 3
+                begin()
+                while status("cudaStreamQuery", stream) == NOT_READY:
+                    pass
+                assert (status("cudaStreamQuery", stream), pinned[0]) == (0, 1)
+    assert not plans
+
+
+def test_events_do_not_pile_up_ahead_of_a_busy_device(device):
+    """The program is held up until the device moves."""
+    event, done, total = made("cudaEventCreateWithFlags", 2), [], 3000
+    recorder = Thread(target=lambda: [done.append(status("cudaEventRecord", event, 0)) for _ in range(total)])
+    with held_back(device):
+        recorder.start()
+        recorder.join(0.5)
+        assert len(done) < total // 2
+    recorder.join()
+    assert done == [0] * total

@@ -1,5 +1,6 @@
 """Generates cuda mode's sources, headers and Fortran modules, for the whole or for each of NVIDIA's libraries."""
 
+import math
 import re
 from functools import cache
 
@@ -39,7 +40,7 @@ def _render(template: str, **facts: object) -> str:
         "expand": expand,
         "struct_fields": struct_fields,
     }
-    tables["types"] = cuda_types
+    tables |= {"types": cuda_types, "math": math}
     return render("fortran_iface", f"{template}.fypp", convention=convention("handle"), **tables, **facts)
 
 
@@ -65,7 +66,7 @@ def headers(variant: Variant = USUAL) -> dict[str, str]:
     }
     facts = {"variant": variant, "version": HEADER_VERSION, "fortran": signatures("fortran"), "legacy_c": legacy_c()}
     found = {name: _render(template, **facts, f90=cuda_fortran) for name, template in templates.items()}
-    return found | cuda_types.forwarding_headers()
+    return {name: cuda_types.for_nvcc(name, text) for name, text in (found | cuda_types.forwarding_headers()).items()}
 
 
 def _wrappers() -> dict[str, str]:

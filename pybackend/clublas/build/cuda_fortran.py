@@ -17,7 +17,7 @@ INTEGERS = {"int": "integer(c_int)", "int64_t": "integer(c_int64_t)"}
 ADDRESSES = ("cudaStream_t", "cudaEvent_t", "cublasHandle_t", "cusolverDnHandle_t", "cusolverDnParams_t")
 # The modules leave out a function that takes or returns one of these.
 ONLY_IN_C = re.compile(
-    r"char \*\w|int \*\*|cuda(MemPool|MemLocation|LaunchAttribute|Graph|Channel)|Callback|BitCountPointer"
+    r"char \*\w|int \*\*|cuda(MemPool|MemLocation|LaunchAttribute|Graph|Channel)|Callback|BitCountPointer|Xt|Grouped"
 )
 TYPES = {
     **NUMBERS,
@@ -71,7 +71,7 @@ def _on_host(parameter: Parameter, kind: str, shape: str) -> str:
 def overloads(function: Function) -> Iterator[dict[str, str]]:
     """For each other way to call it, the declarations of the arguments that are host variables and not addresses."""
     if scalars := [parameter for parameter in function.parameters if parameter.place == Place.POINTER_MODE]:
-        for number in NUMBERS if function.types else [""]:
+        for number in NUMBERS if "void" in scalars[0].type else [""]:
             yield {
                 p.name: _on_host(p, fortran_type(number or _target(p)), f"({p.length})" * (p.length > 1))
                 for p in scalars

@@ -13,6 +13,7 @@ from clublas.spec.table import Routine, offered_by, routines
 
 INTERFACES = {"cublas": ("handle", "cublasHandle_t"), "cusolver": ("cusolver", "cusolverDnHandle_t")}
 INTEGERS = {4: "int", 8: "int64_t"}
+DATA_TYPES = {"s": "CUDA_R_32F", "d": "CUDA_R_64F", "c": "CUDA_C_32F", "z": "CUDA_C_64F"}
 TRANSFERS = ("set_vector", "get_vector", "set_matrix", "get_matrix")
 
 
@@ -60,6 +61,8 @@ class Function:
     flops: str = "0"
     index_bytes: int = 4
     outputs: tuple[str, ...] = ()  # of a query for the size of workspace
+    choices: tuple[Routine, ...] = ()  # of cuBLAS, among which its `types` choose
+    groups: tuple[str, ...] = ()  # C declarations of group g's arguments, whose lists begin at member `first`
 
     def __contains__(self, name: str) -> bool:
         return any(parameter.name == name for parameter in self.parameters)
@@ -76,6 +79,12 @@ class Function:
     def types(self) -> list[str]:
         """The arguments that give the precision."""
         return [parameter.name for parameter in self.parameters if parameter.name.endswith("_type")]
+
+    def types_for(self, routine: Routine) -> dict[str, str]:
+        """The value of each of those that asks for `routine`."""
+        precisions = {argument.name: argument.precision for argument in routine.arguments}
+        precisions["result"] = routine.result_precision or routine.precision
+        return {name: DATA_TYPES[precisions[name.removesuffix("_type")].letter] for name in self.types}
 
 
 def _declared(part: Library, symbol: str, row: str | list[str]) -> Function:
@@ -118,27 +127,29 @@ def _transfers(part: Library) -> Iterator[Function]:
 def _on_handle(part: Library, routine: Routine, form: dict[str, Any], index_bytes: int) -> Function:
     interface, handle = INTERFACES[part.name]
     is_typed = "{P}" in form.get("symbol", "{P}")
-    fields = {"integer": INTEGERS[index_bytes]} | ({} if is_typed else {"type": "void"})
+    fields = {"integer": form.get("integer", INTEGERS[index_bytes])} | ({} if is_typed else {"type": "void"})
     signature, types = Signature(routine, interface, **fields), convention(interface)["types"]
-    parameters, words, outputs = [Parameter(handle, "handle")], signature.words, []
-    for word in form["arguments"].split() if "arguments" in form else signature.declared:
+    parameters, words, outputs = [Parameter(form.get("handle", handle), "handle")], signature.words, []
+    element, result = types[routine.precision.letter], ["result"] * bool(routine.result)
+    order = form["arguments"].split() if "arguments" in form else [*signature.declared, *result]
+    for word in order:
         name, _, const = word.partition(":")
         if name in routine:
             argument = routine[name]
             text = signature.declared[name].removeprefix("const ") if const else signature.declared[name]
+            text = text.replace(element, "void") if f"{name}_type" in order else text
             parameter = Parameter.parse(f"{const} {text}", PLACES.get(argument.kind, Place.ADDRESS))
             length = int(argument.shape[0].first) if argument.kind == "small" else 1
             parameters.append(parameter._replace(length=length))
+        elif name in result:
+            kind = types[routine.result_precision.letter] if routine.result_precision else fields["integer"]
+            parameters.append(Parameter(f"{'void' if 'result_type' in order else kind} *", name, Place.POINTER_MODE))
         else:
-            kind = part.table["parameters"][name].format(type=types[routine.precision.letter])
+            kind = "cudaDataType" if name.endswith("_type") else part.table["parameters"][name].format(type=element)
             parameters.append(Parameter.parse(f"{kind} {name}", Place.ADDRESS if "work" in name else Place.HOST))
             outputs += [name] * (parameters[-1].place == Place.HOST)
-    if routine.result:
-        result = types[routine.result_precision.letter] if routine.result_precision else fields["integer"]
-        parameters.append(Parameter(f"{result} *", "result", Place.POINTER_MODE))
-        words = [*words, "result"]
     given = {parameter.name for parameter in parameters}
-    words = ["0" if word in routine and word not in given else word for word in words]
+    words = ["0" if word in routine and word not in given else word for word in (*words, *result)]
     symbol = form["symbol"].format(P=routine.precision.letter.upper()) if "symbol" in form else signature.symbol
     function = Function(symbol, part.table["status"], tuple(parameters), outputs=tuple(outputs))
     if outputs:
@@ -154,15 +165,52 @@ def _forms(part: Library, routine: Routine) -> Iterator[dict[str, Any]]:
             yield form
 
 
+def _grouped(one: Function) -> Function:
+    """From the function for one group. A scalar of no type has `bytes`."""
+    handle, *others = one.parameters
+    parameters, groups = [handle], []
+    for it in others:
+        array = Parameter(it.type, f"{it.name}_array", Place.HOST)
+        if it.name in (*one.types, "compute"):
+            parameters.append(it)
+        elif it.place is None:
+            parameters += [Parameter(it.type, "groups")] * (it.name == "batch")
+            parameters.append(array._replace(type=f"const {it.type} *"))
+            groups.append(f"{it} = {array.name}[g]")
+        elif it.place is Place.POINTER_MODE:
+            parameters.append(array)
+            groups.append(f"{it} = (const void *)((const char *){array.name} + g * bytes)")
+        else:
+            parameters.append(array)
+            groups.append(f"{it} = {array.name} + first")
+    return replace(one, parameters=tuple(parameters), groups=tuple(groups))
+
+
+def _of_cublas(part: Library, routine: Routine, form: dict[str, Any]) -> Iterator[Function]:
+    choices = [routine]
+    if "{P}" not in form.get("symbol", "{P}"):
+        choices = [it for it in offered_by("handle") if it.family in (routine.family, form.get("also"))]
+    for index_bytes, suffix in (4, ""), (8, "_64"):
+        function = _on_handle(part, routine, form, index_bytes)
+        if not suffix or function.symbol not in part.names("narrow"):
+            function = replace(function, symbol=function.symbol + suffix, choices=tuple(choices))
+            yield _grouped(function) if form.get("grouped") else function
+
+
+def _xt(part: Library) -> Iterator[Function]:
+    for routine in routines().values():
+        if routine.family in part.names("xt"):
+            symbol = "cublasXt{P}" + routine.family.removesuffix("_into")
+            yield _on_handle(part, routine, {"symbol": symbol, "handle": "cublasXtHandle_t", "integer": "size_t"}, 8)
+
+
 def _routines(part: Library) -> Iterator[Function]:
-    narrow = part.names("narrow")
     for routine in offered_by(INTERFACES[part.name][0]):
         for form in _forms(part, routine):
-            is_wide = form.get("symbol", "").startswith("cusolverDnX")
-            function = _on_handle(part, routine, form, 8 if is_wide else 4)
-            yield function
-            if part.name == "cublas" and function.symbol not in narrow:
-                yield replace(_on_handle(part, routine, form, 8), symbol=f"{function.symbol}_64")
+            if part.name == "cublas":
+                yield from _of_cublas(part, routine, form)
+            else:
+                yield _on_handle(part, routine, form, 8 if form.get("symbol", "").startswith("cusolverDnX") else 4)
 
 
 @cache
@@ -172,7 +220,7 @@ def functions(name: str) -> list[Function]:
     found = [_declared(part, symbol, row) for symbol, row in part.table.get("local", {}).items()]
     found += *_served(part), *_settings(part)
     if name == "cublas":
-        found += _transfers(part)
+        found += *_transfers(part), *_xt(part)
     if name in INTERFACES:
         found += _routines(part)
     return found

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from clublas.resources import read_table
+from clublas.resources import read_table, render
 from clublas.spec.cuda import constants, expand
 
 WIDEST_ALIGNMENT = 16  # bytes, of a vector whose name does not give another
@@ -73,6 +73,22 @@ def vectors() -> Iterator[tuple[str, str, str, int]]:
             yield f"{stem}{count}", element, "xyzw"[:count], size if count == 3 else min(size * count, WIDEST_ALIGNMENT)
         if size == 8:
             yield from ((f"{stem}4_{alignment}a", element, "xyzw", alignment) for alignment in (16, 32))
+
+
+def channels() -> Iterator[tuple[str, int, int, str]]:
+    """The types that a texture may hold, with the bits, number and kind of their parts."""
+    for stem, (element, size) in _table()["vectors"].items():
+        kind = "Float" if stem == "float" else "Unsigned" if stem.startswith("u") else "Signed"
+        if size <= 4:
+            yield element, 8 * size, 1, kind
+            yield from ((f"{stem}{count}", 8 * size, count, kind) for count in (1, 2, 4))
+
+
+def for_nvcc(name: str, text: str) -> str:
+    """A header that gives way to the toolkit's own when NVIDIA's nvcc compiles, whose output needs those."""
+    if name.removesuffix(".h") not in expand(_table()["nvccs_own"]):
+        return text
+    return render("fortran_iface", "cuda/for_nvcc.fypp", name=name, text=text)
 
 
 def forwarding_headers() -> dict[str, str]:

@@ -179,9 +179,29 @@ static int has_arrived(int of_solver) {
     return *(volatile double *)cell == 1;
 }
 
+/* How many cells are wrong once the host has written between a batch's members, with the batch queued. */
+static int lost_writes(int is_managed) {
+    enum { N = 32, CELLS = N * N, BATCH = 64, PASSES = 8 };
+    double *ones, *c;
+    int lost = 0;
+    cudaMallocManaged((void **)&ones, 8 * CELLS, cudaMemAttachGlobal);
+    is_managed ? cudaMallocManaged((void **)&c, 16 * BATCH * CELLS, cudaMemAttachGlobal)
+               : cudaMallocHost((void **)&c, 16 * BATCH * CELLS);
+    for (int i = 0; i < 2 * BATCH * CELLS; i++) c[i] = 0, ones[i % CELLS] = 1;
+    cublasCreate(&blas);
+    for (int pass = 0; pass < PASSES; pass++) {
+        cublasDgemmStridedBatched(blas, 0, 0, N, N, N, &one, ones, N, 0, ones, N, 0, &one, c, N, 2 * CELLS, BATCH);
+        for (int i = 0; i < BATCH * CELLS; i++) c[i / CELLS * 2 * CELLS + CELLS + i % CELLS] += N;
+    }
+    while (cudaStreamQuery(0) == cudaErrorNotReady) {}
+    for (int i = 0; i < 2 * BATCH * CELLS; i++) lost += c[i] != N * PASSES;
+    return lost;
+}
+
 static void cases(void) {
     pthread_t thread;
     hints(), questions(), modes(), routines();
     CASE("destroying waits") SHOW(has_arrived(0)), SHOW(has_arrived(1));
+    CASE("between members") SHOW(lost_writes(1)), SHOW(lost_writes(0));
     CASE("new thread") cudaSetDevice(0), pthread_create(&thread, NULL, tell_device, NULL), pthread_join(thread, NULL), SHOW(value);
 }

@@ -7,7 +7,7 @@ import pytest
 
 from support.programs import build, flags, succeed
 
-PROGRAMS = ("runtime", "ordinary", "blas", "solver")
+PROGRAMS = ("runtime", "ordinary", "blas", "solver", "extensions")
 WHOLE_IN_QUICK_TESTS = re.compile(r"cublas(Daxpy|Ddot|Dgemm|Dgeam)|cusolverDnDpotrf")
 
 
@@ -25,6 +25,8 @@ def is_sweep(label):
 
 def is_quick(label, outcome):
     """Refusals and empty calls need few kernels."""
+    if re.match(r"[\w ]+ in [SC] \|", label):
+        return False
     is_refused_or_empty = not outcome.startswith("0") or re.search(r"\b([mn]|batch)=(0|-1)", label)
     return not is_sweep(label) or is_refused_or_empty or WHOLE_IN_QUICK_TESTS.fullmatch(label.partition(" | ")[0])
 

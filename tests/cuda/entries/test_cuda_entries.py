@@ -91,6 +91,11 @@ def test_each_refusal_is_one_line_and_a_status(tmp_path):
     ]
 
 
+def test_a_stray_member_that_no_wait_reports_is_named_at_exit(tmp_path):
+    (line,) = messages(succeed(build(HERE / "stray.c", tmp_path, *link())))
+    assert "member" in line
+
+
 def test_the_legacy_names_share_memory_and_streams_and_keep_their_error_table(tmp_path):
     done = run(build(HERE / "legacy.c", tmp_path, *link()))
     assert (done.returncode, done.stdout) == (1, "freed\n")

@@ -38,14 +38,22 @@ def cudaSetDevice(handle: Handle, number: int) -> int:
     return key
 
 
-def cudaSetValidDevices(handle: Handle, pointer: int, count: int) -> None:
-    global _first
-    if not 0 <= count <= peers.device_count():
-        raise refusal(CudaError.INVALID_VALUE, f"the count ({count}) is not from 0 to {peers.device_count()}")
-    numbers = struct.unpack(f"{count}i", taken(pointer, count * sizeof(c_int))) if count else (0,)
+def _first_listed(pointer: int, count: int) -> int:
+    if not 0 < count <= peers.device_count():
+        raise refusal(CudaError.INVALID_VALUE, f"the count ({count}) is not from 1 to {peers.device_count()}")
+    numbers: tuple[int, ...] = struct.unpack(f"{count}i", taken(pointer, count * sizeof(c_int)))
     for number in numbers:
         peers.peer(number)
-    _first = numbers[0]
+    return numbers[0]
+
+
+def cudaSetValidDevices(handle: Handle, pointer: int, count: int) -> None:
+    global _first
+    _first = _first_listed(pointer, count) if count else 0
+
+
+def cublasXtDeviceSelect(handle: Handle, count: int, pointer: int) -> int:
+    return peers.default_stream(_first_listed(pointer, count)).key
 
 
 def cudaChooseDevice(handle: Handle, pointer: int, wanted: int, version: int) -> None:

@@ -19,7 +19,7 @@ def named(name: str) -> Callable[[Handle, Request], bytes] | None:
     visibility.applies = True
     if planner := PLANNERS.get(name):
         return lambda handle, request: perform(handle, request, lambda plan, words: planner(plan, *words))
-    found = [getattr(module, name) for module in MODULES if name.startswith("cuda") and hasattr(module, name)]
+    found = [getattr(module, name) for module in MODULES if name.startswith("cu") and hasattr(module, name)]
 
     def serve(handle: Handle, request: Request) -> bytes:
         return protocol.success(struct.pack("q", found[0](handle, *request.arguments) or 0))

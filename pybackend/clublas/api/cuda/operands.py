@@ -13,6 +13,8 @@ from clublas.plans import staging
 from clublas.plans.plan import Plan
 from clublas.plans.staging import Block, Packing
 from clublas.plans.symbolic import value_of
+from clublas.scalar import Scalar
+from clublas.spec.table import Argument
 from clublas.view import View
 
 
@@ -27,6 +29,20 @@ def is_in_host_range(plan: Plan, address: int) -> bool:
 def require_reachable(plan: Plan, name: str, address: int, status: Status, hint: str) -> None:
     if not is_wide(address) and not plan.is_pinned(address, 1) and not is_in_host_range(plan, address):
         raise Failure(status, f"{name} ({address:#x}) is not in device, pinned or managed memory; {hint}")
+
+
+def require_on_host(name: str, address: int) -> None:
+    if not address or is_wide(address):
+        cause = (
+            "is a device pointer, but the pointer mode is CUBLAS_POINTER_MODE_HOST" if address else "is a null pointer"
+        )
+        raise Failure(Status.INVALID_VALUE, f"{name} {cause}")
+
+
+def host_scalar(plan: Plan, argument: Argument, address: int) -> Scalar:
+    require_on_host(argument.name, address)
+    size, parts = argument.precision.real.size, 1 + argument.precision.is_complex
+    return Scalar(argument.precision, *(plan.load(address + part * size, size) for part in range(parts)))
 
 
 def require_whole(name: str, address: int, size: int) -> None:
@@ -54,7 +70,7 @@ class UnifiedPointers(DevicePointers):
             return reached
         if not is_in_host_range(self.plan, address):
             return None
-        if view.batch == 1:
+        if view.batch == 1 or span == view.rows * view.cols * view.batch:  # no cells lie between the members
             return self._staged(operand, operand.packing())[0]
         starts = [view.offset - self._first(operand).view.offset + member * view.stride for member in range(view.batch)]
         return view.placed(self.staged_members(operand, starts), 0)
@@ -68,8 +84,11 @@ class UnifiedPointers(DevicePointers):
             view=view._replace(offset=view.offset + min(0, reach), batch=1), span=operand.span - abs(reach)
         )
 
-    def _staged(self, operand: Operand, packing: Packing, comes_back: bool = True) -> tuple[View, Block]:
+    def _vet(self, operand: Operand) -> None:
         require_whole(operand.argument.name, operand.handle, operand.end - operand.handle)
+
+    def _staged(self, operand: Operand, packing: Packing, comes_back: bool = True) -> tuple[View, Block]:
+        self._vet(operand)
         plan = self.plan
         if self._outputs is None:
             self._outputs = []

@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from clublas.api.cuda import batches, copies, pivots
+from clublas.api.cuda import batches, copies, pivots, xt
 from clublas.api.cuda.copies import End, Shape
-from clublas.api.cuda.operands import UnifiedPointers, require_reachable
+from clublas.api.cuda.operands import UnifiedPointers, host_scalar, require_on_host, require_reachable
 from clublas.api.decode import Operand, Values
 from clublas.api.perform import at_once, perform
 from clublas.api.protocol import Request
@@ -15,7 +15,6 @@ from clublas.api.routine import Call
 from clublas.core.commands import Copy, Store
 from clublas.errors import Failure, Status
 from clublas.integers import fixed
-from clublas.memory.addresses import is_wide
 from clublas.plans.plan import Plan
 from clublas.precision import PRECISIONS
 from clublas.scalar import Place, Scalar
@@ -24,14 +23,6 @@ from clublas.streams.handle import Handle, PointerMode
 from clublas.view import View, dense
 
 INFO_BYTES = 4
-
-
-def _require_on_host(name: str, address: int) -> None:
-    if not address or is_wide(address):
-        cause = (
-            "is a device pointer, but the pointer mode is CUBLAS_POINTER_MODE_HOST" if address else "is a null pointer"
-        )
-        raise Failure(Status.INVALID_VALUE, f"{name} {cause}")
 
 
 class OnHandle(UnifiedPointers):
@@ -62,15 +53,14 @@ class OnHandle(UnifiedPointers):
                 return place
             content = copies.fetched(self.plan, address, parts * size)
             return Scalar(argument.precision, *memoryview(content).cast("q" if size == 8 else "I"))
-        _require_on_host(argument.name, address)
-        return Scalar(argument.precision, *(self.plan.load(address + part * size, size) for part in range(parts)))
+        return host_scalar(self.plan, argument, address)
 
     def small(self, argument: Argument, address: int, offset: int) -> View:
         return self._cells(argument, address, int(argument.shape[0].first))
 
     def result(self, routine: Routine) -> View:
         if not self.is_on_device:
-            _require_on_host("the result", self._address)
+            require_on_host("the result", self._address)
             return super().result(routine)
         cell = self._cells(Argument("the result", "small", 0, self._type, intent="out"), self._address)
         return cell._replace(offset=cell.offset * self._type.size, stride=1)
@@ -86,14 +76,14 @@ class OnHandle(UnifiedPointers):
         if self.is_on_device and self._address:
             copies.fill(self.plan, End(self._address), Shape(1, self._type.size), 0)
         else:
-            _require_on_host("the result", self._address)
+            require_on_host("the result", self._address)
             self.plan.commands += [Store(self._address + at, 4, 0) for at in range(0, self._type.size, 4)]
 
 
 def _give_info(plan: Plan, routine: Routine, address: int, value: int) -> None:
     """cuSOLVER's is on the device, and may be null. cuBLAS writes only one that is on the host."""
     if routine["info"].kind == "host_status":
-        _require_on_host("info", address)
+        require_on_host("info", address)
         plan.commands.append(Store(address, INFO_BYTES, value))
     elif "cusolver" in routine.interfaces and address:
         copies.fill(plan, End(address), Shape(INFO_BYTES, 1), value)
@@ -107,7 +97,7 @@ def _run(call: Call, values: Values, space: OnHandle) -> None:
             is_zero = call.decoder.departure == "null_is_zero" and not address
             values[argument.name] = Scalar(argument.precision, 0) if is_zero else space.scalar(argument, address)
         elif argument.kind == "small" and not space.is_on_device:
-            _require_on_host(argument.name, address)
+            require_on_host(argument.name, address)
     if routine.level == 2 and "alpha" in routine and "beta" not in routine and values["alpha"] == 0:
         return  # a rank update's quick return, which needs no arrays
     if any(array.listed for array in call.decoder.arrays):
@@ -125,6 +115,9 @@ def _is_empty(call: Call, words: Sequence[int]) -> bool:
 
 
 def _plan_call(call: Call, plan: Plan, words: Sequence[int], fetches_scalars: bool = False) -> None:
+    if fixed(plan.context[1]) == xt.ARRAYS_ANYWHERE:
+        xt.plan_call(call, plan, words)
+        return
     routine, decoder = call.routine, call.decoder
     space = OnHandle(plan, routine, words[-1], fetches_scalars)
     if decoder.departure == "empty_unchecked" and _is_empty(call, words):
@@ -154,7 +147,7 @@ def _perform(call: Call, handle: Handle, request: Request) -> bytes:
 
 
 def serve(call: Call, handle: Handle, request: Request) -> bytes:
-    mode = PointerMode.DEVICE if request.words[2] else PointerMode.HOST
+    mode = PointerMode.DEVICE if request.words[2] == 1 else PointerMode.HOST
     try:
         return _perform(call, Handle(handle.stream, mode), request)
     except Failure as failure:
