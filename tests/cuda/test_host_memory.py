@@ -221,3 +221,27 @@ def test_memory_that_the_driver_will_not_pin_serves_all_the_same():
         call("cublasDscal_v2_64", handle, 2, TWO, x, count - 1)
         call("cudaMemcpy", x[-2:], uploaded(np.array([42.0])), 8, TO_HOST)
         assert (x[0], *x[-2:]) == (6, 42, 10)
+
+
+@pytest.mark.parametrize("way", ["mirrored", "staged"])
+def test_solvers_leave_padding_and_the_other_triangle_to_the_host(way):
+    """All operands are parts of one array, and the host writes the rest of it while they are solved."""
+    rng, n, ld = np.random.default_rng(1), 70, 73
+    a, b = rng.uniform(-1, 1, (n, n)), rng.uniform(-1, 1, n)
+    a = a + a.T + n * np.eye(n)
+    with reaching(way):
+        cells, solver = filled(2 * (n + 2) * ld, np.nan).reshape(2, n + 2, ld), made("cusolverDnCreate")
+        (lu, cholesky), is_other = cells, np.ones(cells.shape, bool)
+        is_other[:, :, :n], is_other[1, :n, :n] = False, ~np.tri(n, dtype=bool)
+        pivots, info = lu[n + 1], cholesky[n + 1]
+        for round in range(3):
+            cells[:, :n, :n], cells[:, n, :n], cells[is_other] = a, b, np.nan
+            call("cusolverDnDgetrf", solver, n, n, lu, ld, 0, pivots, info)
+            call("cusolverDnDpotrf", solver, UPPER, n, cholesky, ld, 0, 0, info)
+            cells[is_other] = round
+            call("cusolverDnDgetrs", solver, 0, n, 1, lu, ld, pivots, lu[n], ld, info)
+            call("cusolverDnDpotrs", solver, UPPER, n, 1, cholesky, ld, cholesky[n], ld, info)
+            call("cudaDeviceSynchronize")
+            np.testing.assert_allclose(cells[:, n, :n] @ a, [b, b], atol=1e-13)
+            assert (cells[is_other] == round).all() and not info.view(np.int32)[0]
+        call("cusolverDnDestroy", solver)

@@ -41,8 +41,11 @@ def test_real_and_conjugated_scalars_on_the_device():
 
 
 @pytest.mark.parametrize("on_device", [False, True], ids=["host", "device"])
-def test_any_operand_may_be_in_managed_memory(on_device):
-    with running_as(kinds()[0]), new_handle(on_device=on_device) as handle:
+@pytest.mark.parametrize(
+    "transfer", [{"in_place": 1 << 40}, {"in_place": 0}, {"mapped": False}], ids=["in place", "mirrored", "staged"]
+)
+def test_any_operand_may_be_in_managed_memory(on_device, transfer):
+    with running_as(kinds()[0], 1 << 28, transfer=transfer), new_handle(on_device=on_device) as handle:
         for make, arguments in cases("d", 4):
             blas = OnHandle(handle, on_device, managed=lambda make=make: make.pick(False, True))
             assert_agrees(blas, reference(), *arguments)
