@@ -67,12 +67,6 @@ def link_flags(root: Path, variant: Variant, to_linker: Callable[..., list[str]]
     return [f"-L{root / 'lib'}", *to_linker(f"-rpath={root / 'lib'}"), *libraries]
 
 
-def _as_nvcc_takes(flag: str) -> list[str]:
-    if not flag.startswith("-Wl,"):
-        return [flag]
-    return [word for option in flag.replace("-rpath,", "-rpath=", 1).split(",")[1:] for word in ("-Xlinker", option)]
-
-
 def flags(variant: Variant) -> list[str]:
     root = settings.home()
     if not settings.is_linkable(root):
@@ -81,7 +75,4 @@ def flags(variant: Variant) -> list[str]:
             "set CLUBLAS_HOME to one without"
         )
     build(root, variant)
-    linking = link_flags(root, variant)
-    if variant.mode == "cuda":
-        linking = [word for flag in linking for word in _as_nvcc_takes(flag)]
-    return [f"-I{layout.include_folder(root, variant)}", *linking]
+    return [f"-I{layout.include_folder(root, variant)}", *link_flags(root, variant)]

@@ -105,6 +105,14 @@ def test_the_hosts_errors_keep_their_lines(nvcc, tmp_path):
     assert re.search(r"a\.cu:24:\d+: error: .unknown.", run(nvcc, "-c", "a.cu", cwd=tmp_path).stderr)
 
 
+def test_a_toolkit_on_the_search_path_is_passed_over(nvcc, tmp_path):
+    (tmp_path / "crt").mkdir()
+    for name in "crt/host_config.h", "cuda_runtime.h":
+        (tmp_path / name).write_text("#error theirs\n")
+    assert "theirs" not in run(nvcc, "-c", DOT, cwd=tmp_path, env={"CPATH": tmp_path}).stderr
+    assert (tmp_path / "dot.o").exists()
+
+
 def test_paths_and_macros_stay_text(tmp_path):
     folder = tmp_path / """it's a "folder", `touch ran`"""
     tree.build(tmp_path / """my "own" tree's""")
