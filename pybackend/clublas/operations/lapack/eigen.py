@@ -13,11 +13,13 @@ from clublas.launchers.gemm import copy
 from clublas.launchers.merges import Wanted
 from clublas.memory.memory import GRAIN
 from clublas.operations.blas.level3 import trmm, trsm
-from clublas.operations.lapack import cholesky, qr, tridiagonal
+from clublas.operations.lapack import cholesky, polar, qr, tridiagonal
 from clublas.plans.nested import planned, repeated
 from clublas.plans.scratch import Scratch, bytes_of, run_of_bytes
 from clublas.precision import Precision
 from clublas.view import View
+
+LARGEST_POLISHED = 1536  # order. Beyond it, the vectors are orthonormal to well within n roundings as they come
 
 
 def workspace_bytes(device: Device, precision: Precision, n: int, count: int | None, is_general: bool = False) -> int:
@@ -56,6 +58,9 @@ def _solve(
     if n > 1:
         reflectors = reduction.a._replace(ku=n).block(1, 0, n - 1, n - 1)
         qr.ormqr(True, "N", reflectors, reduction.tau, z.row_range(1, n - 1))
+    if n <= LARGEST_POLISHED:
+        again = Scratch(work)
+        polar.polish(z, again.take(z.precision, n, z.cols), again.take(z.precision, z.cols, z.cols))
 
 
 @repeated

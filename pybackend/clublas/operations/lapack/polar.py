@@ -98,6 +98,15 @@ def _step_by_cholesky(step: Step, x: View, room: Room) -> None:
 
 
 @planned
+def polish(x: View, spare: View, square: View) -> None:
+    """A step of Newton and Schulz, which squares the distance of X's columns from orthonormal."""
+    copy(1, x, spare)
+    spectral.set_identity(square)
+    gemm(0.5, spare.adjoint, spare, -0.5, square)
+    gemm(-1, spare, square, 1, x)
+
+
+@planned
 def unitary_factor(a: View, x: View, work: View) -> None:
     """X gets it. A is square, with no gaps between its columns."""
     n, scratch, ulp = a.rows, Scratch(work), _ulp(a.precision)
@@ -112,7 +121,4 @@ def unitary_factor(a: View, x: View, work: View) -> None:
             _step_by_qr(step, x, room, is_by_householder=step.c * ulp > 1e-3)
         else:
             _step_by_cholesky(step, x, room)
-    copy(1, x, before := room.stack.row_range(0, n))
-    spectral.set_identity(room.square)
-    gemm(0.5, before.adjoint, before, -0.5, room.square)
-    gemm(-1, before, room.square, 1, x)
+    polish(x, room.stack.row_range(0, n), room.square)

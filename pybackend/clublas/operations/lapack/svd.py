@@ -21,7 +21,7 @@ from clublas.view import CONJUGATE, HERMITIAN, View
 def _arrays(precision: Precision, m: int, n: int) -> list[tuple[Precision, int, int]]:
     """For each member, where m >= n: see _decompose."""
     square, column = (precision, n, n), (precision, n, 1)
-    return [(precision, m, n), column, square, square, square, column, (precision.real, n, 1), (SCALE, 1, 1)]
+    return [(precision, m, n), column, *[square] * 3, column, (precision.real, n, 1), (SCALE, 1, 1)]
 
 
 def workspace_bytes(device: Device, precision: Precision, m: int, n: int, batch: int = 1) -> int:
@@ -29,7 +29,7 @@ def workspace_bytes(device: Device, precision: Precision, m: int, n: int, batch:
     m, n = greater(m, n), lesser(m, n)
     own = sum(bytes_of(kind, rows, cols * batch) for kind, rows, cols in _arrays(precision, m, n))
     inner = greater(polar.workspace_bytes(precision, n), eigen.workspace_bytes(device, precision, n, n))
-    return own + inner + GRAIN
+    return own + greater(inner, bytes_of(precision, n, n * batch)) + GRAIN
 
 
 @repeated
@@ -61,6 +61,8 @@ def _decompose(a: View, s: View, u: View | None, v: View | None, info: View, wor
         r = x
     if jacobi.takes(r):
         jacobi.svd(r, w, vectors if u or v else None)
+        if u or v:
+            polar.polish(vectors, b, scratch.take(a.precision, n, n, a.batch))
     else:
         _by_polar(a.batch, r, w, vectors, bool(u or v), b, info, scratch.free)
     spectral.singular_values(w, s, scale, info)
