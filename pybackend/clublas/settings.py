@@ -26,11 +26,20 @@ def switch(variable: str) -> bool:
     return text(variable) == "1"
 
 
+def _one_of(variable: str, *values: str) -> str:
+    """The first is the default."""
+    value = text(variable).lower() or values[0]
+    if value not in values:
+        raise SetupError(f"{quoted(variable)}; valid values: {', '.join(values)}")
+    return value
+
+
 def gemm_way() -> str:
-    way = text("CLUBLAS_GEMM").lower() or "auto"
-    if way not in ("auto", "native", "modular"):
-        raise SetupError(f"{quoted('CLUBLAS_GEMM')}; valid values: auto, native, modular")
-    return way
+    return _one_of("CLUBLAS_GEMM", "auto", "native", "modular")
+
+
+def kernels() -> str:
+    return _one_of("CLUBLAS_KERNELS", "auto", "sm_80", "portable")
 
 
 def memory_limit() -> int | None:

@@ -69,7 +69,8 @@ def sources(kind, p):
             expansion.length = 0
         return execute(expansion)
 
-    device.uses_ptx, device.is_pocl_cpu, device.units, device.argument_bytes = kind == "sm_90", False, 132, 4352
+    device.ptx = device.tuning["device"]["s"]["ptx"]
+    device.is_pocl_cpu, device.units, device.argument_bytes = False, 132, 4352
     device.has_fp64, device.kernels, stream.execute = True, Kernels(SimpleNamespace(build=pretend)), run_no_kernel
     with running_on(stream, replays=False):
         make = Maker(p, 0)

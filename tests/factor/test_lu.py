@@ -56,10 +56,9 @@ def test_shapes(kind, p):
 
 @anywhere
 def test_recursion(kind, p, monkeypatch):
-    monkeypatch.setattr(panels, "CACHED_BYTES", 0)
     monkeypatch.setattr(panels, "STRIP_PANELS", 1)
     monkeypatch.setattr(lu, "DEEP_UPDATE", 64)
-    check(kind, normal(p, 210, 200))
+    check(new_stream(kind, lu={"strip_bytes": 0}), normal(p, 210, 200))
 
 
 @anywhere

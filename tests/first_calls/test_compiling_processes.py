@@ -113,7 +113,7 @@ def test_threads_that_need_one_kernel_each_get_it_though_a_worker_is_killed(cold
 
 def test_a_kernel_that_does_not_build_is_named_with_the_cause(cold):
     with pytest.raises(DoesNotBuild) as raised:
-        Compiler(cl.Context([device()]), device()).build([copy_recipe(wgmma=True)])
+        Compiler(cl.Context([device()]), device()).build([copy_recipe(byte_mma="wgmma")])
     assert re.fullmatch(r"kernel matrix_copy does not build on .+ \(.+\)", raised.value.finding)
 
 

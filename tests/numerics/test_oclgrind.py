@@ -45,10 +45,8 @@ def main(kind):
     from support.libraries import DeviceMode, device, reference, running_as
 
     print(device().name)
-    alone = {
-        "single_pass": False
-    }  # work-groups that hand results on are beyond OpenCL 1.2; only NVIDIA's entry has them
-    with running_as(kind, solve=alone, reduce=alone, matvec_direct={"longest": 36}) as stream:
+    # Work-groups that hand results on are beyond OpenCL 1.2; only NVIDIA's entries have them.
+    with running_as(kind, device={"groups_run_together": False}, matvec_direct={"longest": 36}) as stream:
         stream.device.units = 2
         blas, make = DeviceMode(1), Maker("c", 0)
         for family in ["gemm", "trsv"] if kind == "sm_90" else FAMILIES.split():

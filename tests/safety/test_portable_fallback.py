@@ -11,7 +11,7 @@ pytestmark = pytest.mark.skipif("cpu" not in kinds(), reason="needs a device tha
 
 def believing_in_ptx(limit=None):
     stream = new_stream("sm_90", limit)
-    stream.device.uses_ptx = True
+    stream.device.ptx = 90
     return running_on(stream)
 
 

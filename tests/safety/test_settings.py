@@ -60,13 +60,26 @@ def test_an_emulator_is_the_last_choice(monkeypatch, present, best):
 
 
 @pytest.mark.parametrize(
-    ("platform", "major", "kind"),
-    [("NVIDIA CUDA", 9, "sm_90"), ("NVIDIA CUDA", 8, "gpu"), ("Portable Computing Language", 9, "gpu")],
+    ("platform", "capability", "kinds"),
+    [
+        ("NVIDIA CUDA", 75, "gpu gpu gpu"),
+        ("NVIDIA CUDA", 80, "sm_80 sm_80 gpu"),
+        ("NVIDIA CUDA", 89, "sm_86 sm_86 gpu"),
+        ("NVIDIA CUDA", 90, "sm_90 sm_80 gpu"),
+        ("NVIDIA CUDA", 100, "sm_100 sm_80 gpu"),
+        ("NVIDIA CUDA", 120, "sm_86 sm_86 gpu"),
+        ("Portable Computing Language", 90, "gpu gpu gpu"),
+    ],
 )
-def test_only_nvidias_driver_gets_the_sm_90_kernels(platform, major, kind):
+def test_a_card_gets_the_kernels_that_its_driver_and_the_setting_allow(platform, capability, kinds, monkeypatch):
     card = stand_in("NVIDIA", cl.device_type.GPU, SimpleNamespace(name=platform), 132, "cl_nv_device_attribute_query")
-    card.compute_capability_major_nv = major
-    assert tuning.kind_of(card) == kind
+    card.compute_capability_major_nv, card.compute_capability_minor_nv = divmod(capability, 10)
+    for typed, kind in zip(("", " SM_80", "Portable\r"), kinds.split(), strict=True):
+        monkeypatch.setenv("CLUBLAS_KERNELS", typed)
+        assert tuning.kind_of(card) == kind
+    monkeypatch.setenv("CLUBLAS_KERNELS", "sm_70")
+    with pytest.raises(SetupError, match="CLUBLAS_KERNELS is 'sm_70'; valid values: auto, sm_80, portable"):
+        tuning.kind_of(card)
 
 
 @pytest.mark.parametrize("typed", ["7", "9", "4091", "-1", ".*", "9" * 5000], ids=lambda typed: typed[:4])

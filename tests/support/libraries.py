@@ -121,11 +121,12 @@ def _context_and_kernels():
 def new_stream(kind, limit=None, **sections):
     """With the kernels of `kind`, under a memory `limit`, with some tuning parameters replaced."""
     context, kernels = _context_and_kernels()
-    ours = Device(context, device(), limit, tuning.built_in(kind))
-    ours.kernels = kernels
+    entry = tuning.built_in(kind)
     for section, changes in sections.items():
-        for parameters in ours.tuning[section].values():
+        for parameters in entry[section].values():
             parameters |= changes
+    ours = Device(context, device(), limit, entry)
+    ours.kernels = kernels
     return Stream(ours)
 
 

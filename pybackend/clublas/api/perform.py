@@ -6,13 +6,24 @@ from contextlib import closing, contextmanager, suppress
 from clublas import settings
 from clublas.api import protocol
 from clublas.api.protocol import Request
-from clublas.device.compiler import DoesNotBuild
+from clublas.device import self_check
+from clublas.device.compiler import Compiler, DoesNotBuild
 from clublas.plans import encoding
 from clublas.plans.plan import Declined, Plan
+from clublas.precision import Precision
 from clublas.streams.handle import Handle
 from clublas.streams.stream import Stream
 
 Planner = Callable[[Plan, Sequence[int]], None]  # gets the words of the arguments
+
+
+def _trial(check: self_check.SelfCheck, precision: Precision, compiler: Compiler) -> bool:
+    from clublas.api import trials  # few programs need it
+
+    return trials.run(check, precision, compiler)
+
+
+self_check.trial = _trial
 
 
 def _carry_out(plan: Plan, request: Request, planner: Planner) -> bytes:

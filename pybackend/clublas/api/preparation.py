@@ -29,7 +29,7 @@ def prepare(serve: Serve, decoder: Decoder, handle: Handle, request: Request) ->
     while not core.exit_has_begun() and (stream := _rehearsed(serve, decoder, handle, request)).unbuilt:
         try:
             if stream.device.kernels.compiler.compile_meanwhile(stream.recipes()):
-                stream.device.kernels.build(sorted(stream.unbuilt))
+                stream.device.build(sorted(stream.unbuilt))
         except DoesNotBuild as failure:
             if not stream.device.fall_back(failure):
                 raise

@@ -7,7 +7,6 @@ import pyopencl as cl
 
 from clublas.bench.engines import Bound, planned
 from clublas.bench.measure import timed
-from clublas.device import tuning
 from clublas.launchers import vectors
 from clublas.memory.pinned import pinned_bytes
 from clublas.plans.plan import Plan
@@ -25,7 +24,7 @@ def _best(call: Bound, repeats: int = 3) -> float:
 def arithmetic(precision: Precision) -> float:
     """Flops per second."""
     device, real = legacy.stream.device, precision.real
-    tensor = tuning.is_sm_90(device.opencl)
+    tensor = device.has_fp64_mma
     kernel = device.kernel("peak", real, "map", tensor=tensor)
     groups, rounds = (device.units, 1 << 21) if device.has_cpu_kernels else (device.units * 8, 1 << 11)
     numbers = np.random.default_rng(0).uniform(-1, 1, 64 + groups * kernel.threads).astype(real.dtype)

@@ -37,9 +37,19 @@ def _check(subject: str, probe: Callable[[], object]) -> bool:
     return True
 
 
+def _kernel_set(kind: str) -> str:
+    from clublas.device import tuning
+
+    abilities = tuning.built_in(kind)["device"]["s"]
+    name = "portable" if kind == "gpu" else kind
+    trust = "; each is checked against the portable ones at first use" if abilities["ptx"] else ""
+    return f"{name}, with CLUBLAS_KERNELS={settings.kernels()}{'' if abilities.get('is_proven') else trust}"
+
+
 def _note_tuning(device: "cl.Device") -> None:
     from clublas.device import tuning
 
+    _line("ok", "kernel set", _kernel_set(tuning.kind_of(device)))
     built_in, path = f"the built-in parameters for {tuning.kind_of(device)}", tuning.stored_path(device)
     try:
         tuned = ", ".join(tuning.applicable(device)).upper()

@@ -19,7 +19,7 @@ def main(arguments: Namespace) -> int:
     tuning.read_stored(chosen)  # a damaged file is reported now, and left as it is
     device = legacy.stream.device
     letters = [letter for letter in arguments.precisions if device.has_fp64 or not PRECISIONS[letter].is_double]
-    n = 1024 if selection.is_cpu(chosen) else 8192 if tuning.is_sm_90(chosen) else 4096
+    n = 1024 if selection.is_cpu(chosen) else 8192 if device.has_fp64_mma else 4096
     deadline = time.monotonic() + arguments.seconds
     for index, letter in enumerate(letters):
         left = deadline - time.monotonic()
@@ -27,7 +27,7 @@ def main(arguments: Namespace) -> int:
             print(f"{letter}gemm: not tuned, as the time is up")
             continue
         shape, rate, initial = tuner.search(PRECISIONS[letter], n, left / (len(letters) - index))
-        if device.uses_ptx:
+        if device.byte_mma:
             gain, shape["advantage"] = tuner.compare_ways(PRECISIONS[letter])
             print(f"{letter}gemm: the modular product is {gain:.2f} times as fast at n = {tuner.COMPARED_ORDER}")
         try:

@@ -61,6 +61,8 @@ def main(arguments: Namespace) -> int:
             needed += news
     others = {key(recipe): recipe for recipe in calls.other_variants()}
     compiled = _compile(device, pool, {key(recipe): recipe for recipe in needed}, others)
+    for recipe in needed:
+        device.prove_or_drop(recipe.template, recipe.precision)
     for routine in routines:
         cache.note_compiled(routine.name)
     seconds = time.monotonic() - began

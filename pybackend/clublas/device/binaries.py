@@ -81,7 +81,7 @@ class Driver:
         else:
             program = self._from_source(recipe.source())
         binary = program.binaries[program.devices.index(self._device)]
-        return ptx.for_sm_90a(binary) if recipe.variables.get("wgmma") else binary
+        return ptx.for_sm_90a(binary) if recipe.variables.get("byte_mma") == "wgmma" else binary
 
     def _from_source(self, source: str) -> cl.Program:
         return self._built(cl.Program(self._context, source))

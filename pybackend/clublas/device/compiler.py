@@ -25,8 +25,8 @@ LONG_WAIT = "compiling kernels for this device, once; `clublas warm` does that a
 
 
 class DoesNotBuild(Failure):
-    def __init__(self, template: str, device: str, cause: str, code: int) -> None:
-        self.template, self.finding = template, f"kernel {template} does not build on {device} ({cause[:300]})"
+    def __init__(self, template: str, device: str, cause: str, code: int, fault: str = "does not build") -> None:
+        self.template, self.finding = template, f"kernel {template} {fault} on {device} ({cause[:300]})"
         remedy = "check that the driver's cache folder has room, and run `clublas doctor`"
         super().__init__(Status.EXECUTION_FAILED, f"{self.finding}; {remedy}", code=code)
 
@@ -59,6 +59,12 @@ class Compiler:
         from clublas.device import workers  # a program whose kernels are cached never needs it
 
         return workers.Workers(workers.setup_for(self._device))
+
+    def for_context(self, context: cl.Context) -> "Compiler":
+        """With the same processes."""
+        other = Compiler(context, self._device)
+        other._workers = self._workers
+        return other
 
     def key(self, recipe: Recipe) -> str:
         return binaries.key(self._driver.identity, recipe)

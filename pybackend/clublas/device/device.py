@@ -1,6 +1,7 @@
 """A device in one context: its facts, its memory, and its kernels, each variant compiled at first use."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from ctypes import c_int64
 from functools import cache
@@ -11,7 +12,7 @@ import pyopencl as cl
 
 from clublas import settings
 from clublas.core import library as core
-from clublas.device import process, tuning
+from clublas.device import probe, process, self_check, tuning
 from clublas.device.compiler import Compiler, DoesNotBuild, Recipe
 from clublas.device.kernels import Choice, Kernel, Kernels
 from clublas.device.selection import has_fp64, is_old_llvmpipe, is_pocl_cpu
@@ -51,7 +52,8 @@ class Device:
         self.say_once = cache(_say)
         # PoCL computes on host memory in place, even where two buffers overlap; OpenCL does not promise that.
         self.shares_memory = self.is_pocl_cpu and limit is None
-        self.uses_ptx = tuning.is_sm_90(device)
+        # The generation whose instructions kernels may use. With 0 they are plain OpenCL C, or stand-ins.
+        self.ptx: int = self._abilities["ptx"] if tuning.compute_capability(device) else 0
         self._has_copiers = False
         # Whether the program has a stream or an event, and so could tell that a wait was left out.
         self.is_watched = c_int64()
@@ -60,6 +62,21 @@ class Device:
         if is_old_llvmpipe(device):
             for limits in self.tuning["map_list"].values():
                 limits["longest"] = limits["side"] = 0
+        self.self_check: self_check.SelfCheck | None = None
+        if not self.is_proven:
+            self._probe(is_own_tuning=not parameters)
+
+    def _probe(self, is_own_tuning: bool) -> None:
+        try:
+            probe.apply(probe.findings(self.opencl, self.ptx), self.opencl, self.tuning)
+        except (DoesNotBuild, cl.Error) as error:
+            self._go_portable(error.finding if isinstance(error, DoesNotBuild) else f"{self.name} fails ({error})")
+        if self.ptx and is_own_tuning:
+            self.self_check = self_check.SelfCheck(self.opencl, tuning.kind_of(self.opencl))
+
+    @property
+    def _abilities(self) -> tuning.Parameters:
+        return self.tuning["device"]["s"]
 
     @property
     def transfer(self) -> tuning.Parameters:
@@ -72,18 +89,38 @@ class Device:
 
     @property
     def has_fp64_mma(self) -> bool:
-        """Tensor cores for doubles, and the local memory that their kernels need."""
+        """Fast tensor cores for doubles. They serve every precision."""
         return bool(self.tuning["gemm"]["d"]["kernel"] == "gemm_tensor")
+
+    @property
+    def byte_mma(self) -> str:
+        """The instruction that multiplies matrices of bytes: "wgmma", "mma", or "" if there is none."""
+        return str(self._abilities["byte_mma"]) if self.ptx else ""
+
+    @property
+    def has_warps(self) -> bool:
+        """Whether 32 work-items can exchange registers."""
+        return bool(self.ptx)
+
+    @property
+    def local_bytes(self) -> int:
+        """Of a work-group. NVIDIA's driver allows more than it reports."""
+        return int(self._abilities["local_bytes"])
+
+    @property
+    def is_proven(self) -> bool:
+        """Whether its kind's own kernels have been tested on such a device."""
+        return not self.ptx or bool(self._abilities["is_proven"])
 
     @property
     def groups_run_together(self) -> bool:
         """Whether work-groups may wait for each other."""
-        return bool(self.tuning["solve"]["s"]["single_pass"])
+        return bool(self._abilities["groups_run_together"])
 
     @property
     def maps_host(self) -> bool:
         """Whether kernels reach pinned memory by its host address."""
-        return (self.is_pocl_cpu or self.uses_ptx) and self.transfer["mapped"]
+        return (self.is_pocl_cpu or self.ptx > 0) and self.transfer["mapped"]
 
     @property
     def keeps_addresses(self) -> bool:
@@ -111,16 +148,46 @@ class Device:
         if failure.template.startswith("modular_") and self.gemm_way != "native":
             _say(f"{failure.finding}; going on with the native kernel, which is slower on large products")
             self.gemm_way = "native"
+            for abilities in self.tuning["device"].values():
+                abilities["byte_mma"] = ""
             return True
-        if not self.uses_ptx:
+        if not self.ptx:
             return False
-        _say(f"{failure.finding}; going on with the portable kernels, which are slower")
-        self.uses_ptx, self.tuning = False, tuning.built_in("gpu")
+        check, capability = self.self_check, self_check.CAPABILITIES.get(failure.template, "")
+        if check and capability in self_check.SECTIONS and getattr(self, capability):
+            _say(f"{failure.finding}; going on with portable kernels in place of it and its like, which are slower")
+            self.self_check = check._replace(dropped=(*check.dropped, capability))
+            self.tuning = self_check.without(capability, self.tuning)
+        else:
+            self._go_portable(failure.finding)
         return True
+
+    def _go_portable(self, finding: str) -> None:
+        _say(f"{finding}; going on with the portable kernels, which are slower")
+        self.ptx, self.tuning, self.self_check = 0, tuning.built_in("gpu"), None
+
+    def prove(self, template: str, precision: Precision) -> None:
+        """Raises DoesNotBuild for a kernel that is not to be trusted on this device."""
+        capability = self_check.CAPABILITIES.get(template)
+        if self.self_check and capability and getattr(self, capability):
+            self.self_check.require(template, precision, self.kernels.compiler)
+
+    def prove_or_drop(self, template: str, precision: Precision) -> None:
+        """Ahead of any call, so that no program need make the trial."""
+        try:
+            self.prove(template, precision)
+        except DoesNotBuild as failure:
+            self.fall_back(failure)
+
+    def build(self, addresses: Sequence[int]) -> None:
+        """The kernels that a plan lacks."""
+        for family in dict.fromkeys(self.kernels.at(address).family for address in addresses):
+            self.prove(family.common.template, family.common.precision)
+        self.kernels.build(addresses)
 
     def kernel(self, template: str, precision: Precision, section: str, **variant: Any) -> Kernel:
         """`template` with the parameters of a tuning section, and `variant` on top. A value may be a Choice."""
-        variables: dict[str, Any] = {"ptx": self.uses_ptx, "prefetch": self.is_pocl_cpu, "mapped": self.polls}
+        variables: dict[str, Any] = {"ptx": self.ptx, "prefetch": self.is_pocl_cpu, "mapped": self.polls}
         if self.has_cpu_kernels:
             variables["vector_bytes"] = self.vector_bytes
         parameters = self.tuning[section][precision.letter]

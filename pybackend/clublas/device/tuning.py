@@ -20,6 +20,7 @@ Tuning = dict[str, dict[str, Parameters]]  # section, precision, parameters
 
 FORMAT = 1
 MOST_ADVANTAGE = 100_000  # percent; see [sm_90.modular] in tuning.toml
+FAST_FP64 = 80, 90, 100  # compute capabilities; each has an entry of its own
 SHAPES = {
     "gemm_tensor": ("bm", "bn", "bk", "wm", "wn", "stages", "mma_k"),
     "gemm_portable": ("bm", "bn", "bk", "tm", "tn"),
@@ -27,23 +28,34 @@ SHAPES = {
 }
 
 
-def is_sm_90(device: cl.Device) -> bool:
-    """On NVIDIA's own driver. PoCL's CUDA back end answers the same query, but with another compiler."""
-    has_query = "cl_nv_device_attribute_query" in device.extensions
-    return has_query and device.platform.name.startswith("NVIDIA") and device.compute_capability_major_nv == 9
+def compute_capability(device: cl.Device) -> int:
+    """Such as 86, on NVIDIA's own driver, and else 0. PoCL's CUDA back end answers too, but has another compiler."""
+    if "cl_nv_device_attribute_query" not in device.extensions or not device.platform.name.startswith("NVIDIA"):
+        return 0
+    return int(10 * device.compute_capability_major_nv + device.compute_capability_minor_nv)
 
 
 def kind_of(device: cl.Device) -> str:
-    return "cpu" if is_cpu(device) and not is_llvmpipe(device) else "sm_90" if is_sm_90(device) else "gpu"
+    """Its entry in tuning.toml, as far as CLUBLAS_KERNELS allows."""
+    allowed, capability = settings.kernels(), compute_capability(device)
+    if is_cpu(device) and not is_llvmpipe(device):
+        return "cpu"
+    if allowed == "portable" or capability < 80:
+        return "gpu"
+    if capability not in FAST_FP64:
+        return "sm_86"
+    return "sm_80" if allowed == "sm_80" else f"sm_{capability}"
 
 
 def built_in(kind: str) -> Tuning:
     entry = dict(read_table("kernels", "tuning.toml")[kind])
     tuning = built_in(entry.pop("like")) if "like" in entry else {}
     for name, section in entry.items():
+        if "like" in section:
+            tuning[name] = built_in(section["like"])[name]
         for letter in PRECISIONS:
             parameters = tuning.setdefault(name, {}).setdefault(letter, {})
-            parameters |= {key: value for key, value in section.items() if not isinstance(value, dict)}
+            parameters |= {key: value for key, value in section.items() if type(value) is not dict and key != "like"}
             for letters, special in section.items():
                 if isinstance(special, dict) and letter in letters:
                     parameters |= special

@@ -1,7 +1,7 @@
 """Launches the Cholesky kernels. They see only lower triangles, which begin at column `first` of the whole matrix."""
 
 from clublas.integers import ceil_div, is_less
-from clublas.launchers.factor_tiles import has_tensor_cores, tile_kernel
+from clublas.launchers.factor_tiles import tile_kernel
 from clublas.view import View
 
 BLOCK_ORDER = 32  # in Z it takes half of the local memory that any GPU has
@@ -9,7 +9,7 @@ WIDEST, GRAIN = 2048, 256  # columns of a panel; wider ones are cut where GEMM's
 
 
 def goes_by_tiles(a: View) -> bool:
-    return has_tensor_cores(a) and a.batch == 1
+    return a.plan.device.has_fp64_mma and a.batch == 1
 
 
 def widest_panel(a: View) -> int:

@@ -31,10 +31,10 @@ def _is_built_in(shape: Parameters, letter: str) -> bool:
     return any(all(tile[size] == shape[size] for size in SHAPES["gemm_tensor"]) for tile in tiles)
 
 
-def _variant(shape: Parameters, name: str, letter: str) -> Parameters:
+def _variant(shape: Parameters, name: str, letter: str, is_proven: bool) -> Parameters:
     variant = {size: shape[size] for size in SHAPES[name]} | {"threads": tile_threads(shape)}
     if name == "gemm_tensor":
-        variant["may_spill_sums"] = not _is_built_in(shape, letter)
+        variant["may_spill_sums"] = not (is_proven and _is_built_in(shape, letter))
         variant["warms_c"], variant["is_deep"] = shape.get("warms_c", True), shape.get("is_deep", False)
     return variant
 
@@ -59,7 +59,7 @@ def _launch(
             views = a, b, c, table, packed, plan.counters(), *views
             plan.launch(kernel, shape["workers"], views, (*depths, slices, *shape["sizes"], *integers), scalars)
         return
-    tile = Choice([_variant(shape, name, precision.letter) for shape in tiling.shapes], tiling.chosen)
+    tile = Choice([_variant(shape, name, precision.letter, device.is_proven) for shape in tiling.shapes], tiling.chosen)
     kernel = device.kernel(name, precision, "gemm", **variant, band=BAND, tile=tile, **layouts(a, b))
     plan.launch(kernel, tiling.tiles * slices, (a, b, c, table, *views), (*depths, *integers), scalars)
 

@@ -10,7 +10,7 @@ from clublas.view import View
 
 LEAF = 32  # the order up to which a lone matrix goes this way
 LARGEST, WORTH_A_MEMBER = 512, 40  # a batch does too, if it has (order / WORTH_A_MEMBER)^2 members
-STAGED_BYTES = 24 << 10  # of any GPU's local memory
+OTHER_BYTES = 8 << 10  # of local memory, besides a staged matrix
 
 
 def takes(a: View) -> bool:
@@ -22,7 +22,7 @@ def takes(a: View) -> bool:
 
 def _is_staged(a: View, order: int) -> bool:
     device = a.plan.device
-    return order <= LEAF and (device.has_fp64_mma or 2 * LEAF * (LEAF + 1) * a.precision.size <= STAGED_BYTES)
+    return order <= LEAF and 2 * LEAF * (LEAF + 1) * a.precision.size + OTHER_BYTES <= device.local_bytes
 
 
 def _kernel(template: str, a: View, order: int, **variant: int) -> Kernel:

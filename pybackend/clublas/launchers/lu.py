@@ -4,33 +4,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from clublas.device.tuning import Parameters
 from clublas.integers import ceil_div, greater, lesser
 from clublas.launchers import vectors
-from clublas.launchers.factor_tiles import has_tensor_cores
 from clublas.precision import PRECISIONS, record
 from clublas.view import View
 
-THREADS = 256  # the most that every GPU allows
 HELPERS = 64  # work-items of a group that hold no row of a panel
 MOST_GROUPS = 128  # that share a panel
 PATIENCE = 1 << 15  # looks at the roll before a group takes a shared panel alone: about as long as that would take
-ROW_BYTES, WIDEST_PANEL = 512, 64  # of a row that one work-item holds in registers
-STRIP_BYTES = 96 << 20  # whose update hides behind a panel
 WORTH_OVERLAPPING = 12 << 20  # bytes that are updated
 STRIP_PANELS, WIDEST_STRIP = 4, 4096  # the latter keeps a mailbox's rounds within a tag's 16 bits
+ROW_BYTES = 512  # the most that a row of a panel has
 
 
-class Sizes(NamedTuple):
-    threads: int
-    panel: int  # columns, where they stay in global memory
-    swaps: int  # that are composed into one permutation
-
-
-ON_CPU, ON_GPU, ON_SM_90 = Sizes(1, 8, 16), Sizes(THREADS, 16, 1024), Sizes(512, 16, 2048)
-
-
-def _sizes(a: View) -> Sizes:
-    return ON_CPU if a.plan.device.has_cpu_kernels else ON_SM_90 if has_tensor_cores(a) else ON_GPU
+def _parameters(a: View) -> Parameters:
+    return a.plan.device.tuning["lu"][a.precision.letter]
 
 
 def _mailbox_words(a: View, width: int, groups: int) -> int:
@@ -41,22 +30,27 @@ def _mailbox_words(a: View, width: int, groups: int) -> int:
 def _most_groups(a: View) -> int:
     """0 where work-groups must not wait for each other."""
     device = a.plan.device
-    if not device.tuning["solve"][a.precision.letter]["single_pass"]:
+    if not device.groups_run_together:
         return 0
     return min(MOST_GROUPS, device.units, device.memory.workspace // 2 // (8 * ROW_BYTES))
 
 
+def _holders(a: View) -> int:
+    """Work-items of a group that each hold a row."""
+    return max(1, int(_parameters(a)["threads"]) - HELPERS)
+
+
 def _fits_registers(a: View) -> bool:
-    return a.rows <= _most_groups(a) * (THREADS - HELPERS)
+    return a.rows <= _most_groups(a) * _holders(a)
 
 
 def panel_width(a: View) -> int:
-    return min(WIDEST_PANEL, ROW_BYTES // a.precision.size) if _fits_registers(a) else _sizes(a).panel
+    return int(_parameters(a)["width_in_registers" if _fits_registers(a) else "width"])
 
 
 def is_strip(a: View) -> bool:
     """Whether it is quickest to update all of `a` after each panel."""
-    is_small = _fits_registers(a) and a.rows * a.cols * a.precision.size <= STRIP_BYTES
+    is_small = _fits_registers(a) and a.rows * a.cols * a.precision.size <= _parameters(a)["strip_bytes"]
     return a.cols <= (WIDEST_STRIP if is_small else STRIP_PANELS * panel_width(a))
 
 
@@ -92,25 +86,26 @@ class Strip(NamedTuple):
 
     def factor_panel(self, at: int, pivots: View | None, info: View) -> None:
         plan, (rows, width) = self.a.plan, self._rows(at)
-        threads = 1 if plan.device.has_cpu_kernels else THREADS
+        threads = _parameters(rows)["threads"]
         way = {"in_registers": _fits_registers(self.a), "is_shared": _most_groups(rows) > 0, "most_groups": MOST_GROUPS}
         kernel = plan.device.kernel("lu_panel", rows.precision, "map", threads=threads, width=self.width, **way)
         views = rows.col_range(at, width), as_words(pivots, rows), as_words(info, rows), self.mailbox
-        groups = greater(1, lesser(self.groups, ceil_div(rows.rows, THREADS - HELPERS)))
+        groups = greater(1, lesser(self.groups, ceil_div(rows.rows, _holders(rows))))
         plan.launch(kernel, groups, views, (self.first + at, at, PATIENCE))
 
     def follow_panel(self, at: int, pivots: View | None) -> None:
         """The other columns get its swaps, and those to the right U's rows."""
         plan, (rows, width) = self.a.plan, self._rows(at)
         if others := rows.cols - width:
-            kernel = plan.device.kernel("lu_beside", rows.precision, "map", threads=THREADS, width=self.width)
-            groups = ceil_div(others, THREADS // min(32, self.width))
+            threads = _parameters(rows)["beside_threads"]
+            kernel = plan.device.kernel("lu_beside", rows.precision, "map", threads=threads, width=self.width)
+            groups = ceil_div(others, threads // min(32, self.width))
             plan.launch(kernel, groups, (rows, as_words(pivots, rows)), (self.first + at, at, width))
 
 
 @contextmanager
 def strip(a: View, first: int) -> Iterator[Strip]:
-    width, groups = panel_width(a), lesser(_most_groups(a), ceil_div(a.rows, THREADS - HELPERS))
+    width, groups = panel_width(a), lesser(_most_groups(a), ceil_div(a.rows, _holders(a)))
     if not groups:
         yield Strip(a, first, 0, a.unused)
         return
@@ -123,7 +118,7 @@ def swap_rows(a: View, pivots: View | None, first: int = 0, undoes: bool = False
     """Swaps each row i of `a` in turn with the one that pivot i names, or with `undoes` in reverse order."""
     if pivots is None:
         return
-    plan, (threads, _, batch) = a.plan, _sizes(a)
+    plan, threads, batch = a.plan, _parameters(a)["swap_threads"], _parameters(a)["swaps"]
     with plan.workspace(record(8), 2 * pivots.rows) as moves:
         kernel = plan.device.kernel("lu_moves", PRECISIONS["s"], "map", threads=min(threads, 128), batch=batch)
         plan.launch(kernel, ceil_div(moves.rows, kernel.threads), (as_words(pivots, a), moves), (first, a.rows))

@@ -27,7 +27,7 @@ def _is_chosen(c: View, k: int) -> bool:
         return False
     if device.gemm_way == "modular":
         return c.batch == 1
-    if not device.uses_ptx or "start" not in device.tuning["modular"][precision.letter]:
+    if not device.byte_mma:
         return False
     shape = Shape(c.rows, c.cols, k)
     if modular_cost.is_small(device, precision, shape) or c.batch != 1:

@@ -127,7 +127,9 @@ class Launches:
         (top, left, rows, cols), for_guard = block, blocks.planes == 1
         for_a, for_b, kept, _ = _carved(self._rest, blocks.sizes)
         groups = lesser(device.units, ceil_div(rows, TILE_ROWS) * ceil_div(cols, TILE_COLS) * blocks.planes)
-        way = {"wgmma": True, "threads": WGMMA_THREADS} if device.uses_ptx else {"wgmma": False}
+        way: dict[str, Any] = {"byte_mma": device.byte_mma} | (
+            {"threads": WGMMA_THREADS} if device.byte_mma == "wgmma" else {}
+        )
         for start, depth in spans(k, blocks.depth):
             of_a = for_a._replace(rows=rows, cols=depth, stride=blocks.rows * blocks.depth // WORD)
             if not has_a:

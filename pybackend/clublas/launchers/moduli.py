@@ -70,15 +70,16 @@ class Moduli:
         tops = range(self.product.bit_length(), 0, -PIECE_BITS)
         return [float(value % 2**top - value % 2 ** max(0, top - PIECE_BITS)) for top in tops]
 
-    def weights(self, imaginary: bool) -> list[list[float]]:
-        """The Chinese remainder theorem's weight for each modulus, in pieces.
+    def limbs(self, value: int) -> list[int]:
+        """Its words of 32 bits, lowest first, as many as `product` has."""
+        return [value >> shift & 0xFFFFFFFF for shift in range(0, self.product.bit_length(), 32)]
+
+    def weights(self, imaginary: bool) -> list[int]:
+        """The Chinese remainder theorem's weight for each modulus.
 
         A complex result has the residues re + j im and re - j im. Their sum is 2 re and their difference 2 j im,
         and the weights divide those factors out.
         """
         factors = [2 * root if imaginary else 2 if root else 1 for root in self.roots]
         others = [self.product // p for p in self.values]
-        return [
-            self.pieces(rest * pow(rest * factor, -1, p))
-            for p, rest, factor in zip(self.values, others, factors, strict=True)
-        ]
+        return [rest * pow(rest * factor, -1, p) for p, rest, factor in zip(self.values, others, factors, strict=True)]

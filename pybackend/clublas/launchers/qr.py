@@ -5,25 +5,13 @@ from contextlib import contextmanager
 from math import isqrt
 from typing import NamedTuple
 
+from clublas.device.tuning import Parameters
 from clublas.integers import ceil_div, greater, lesser, power_of_two, rounded
 from clublas.launchers import vectors
 from clublas.plans.nested import repeated
 from clublas.precision import record
 from clublas.view import View, dense
 
-
-class Tile(NamedTuple):
-    """What a work-group of qr_gpu holds."""
-
-    rows: int
-    width: int
-    threads: int
-    at_once: int  # letters that a work-item awaits together
-
-
-CPU_WIDTH = 16
-PORTABLE_TILE = Tile(rows=128, width=16, threads=128, at_once=2)
-SM_90_TILE = Tile(rows=256, width=32, threads=256, at_once=4)
 MOST_TILES_ALONE = 8  # where groups may not wait, a taller panel takes a launch for each column
 PATIENCE = 1 << 16  # looks at the roll: some 30 ms on an H100
 BLOCK, WIDEST_BLOCK = 256, 1024  # columns; a block beyond the first is factored by halves
@@ -54,12 +42,8 @@ class Block(NamedTuple):
         return Block(v, tau, head, t, self.mailbox)
 
 
-def _may_wait(a: View) -> bool:
-    return bool(a.plan.device.tuning["solve"][a.precision.letter]["single_pass"])
-
-
-def _tile(a: View) -> Tile:
-    return SM_90_TILE if _may_wait(a) else PORTABLE_TILE
+def _tile(a: View) -> Parameters:
+    return a.plan.device.tuning["qr"][a.precision.letter]
 
 
 def _room(a: View) -> int:
@@ -87,7 +71,7 @@ def orthogonal_width(q: View) -> int:
 
 def part_width(v: View) -> int | None:
     """Of the parts of a block, unless it is a panel."""
-    panel = CPU_WIDTH if v.plan.device.has_cpu_kernels else _tile(v).width
+    panel: int = _tile(v)["width"]
     return power_of_two(v.cols - 1) if v.cols > BLOCK else panel if v.cols > panel else None
 
 
@@ -100,12 +84,12 @@ def strip_width(t: View, c: View) -> int:
 
 def _letter_words(v: View) -> int:
     """In the mailbox, for each sender."""
-    return 2 * _tile(v).width * v.precision.size // 4
+    return 2 * int(_tile(v)["width"]) * v.precision.size // 4
 
 
 def _groups(v: View) -> int:
-    device, tiles = v.plan.device, ceil_div(v.rows, _tile(v).rows)
-    if device.has_cpu_kernels or tiles <= (1 if _may_wait(v) else MOST_TILES_ALONE):
+    device, tiles = v.plan.device, ceil_div(v.rows, _tile(v)["rows"])
+    if device.has_cpu_kernels or tiles <= (1 if device.groups_run_together else MOST_TILES_ALONE):
         return 1
     return greater(1, lesser(tiles + 1, min(device.units, device.memory.workspace // 8 // (8 * _letter_words(v)) - 1)))
 
@@ -130,7 +114,7 @@ def prepare(block: Block) -> None:
 
 def _launch(panel: Block, first: int, last: int) -> None:
     v, tau, head, t, mailbox, above = panel
-    kernel = v.plan.device.kernel("qr_gpu", v.precision, "map", **_tile(v)._asdict())
+    kernel = v.plan.device.kernel("qr_gpu", v.precision, "qr")
     views, headroom = (v, head, t, tau, mailbox, mailbox._replace(offset=above)), v.rows.bit_length() // 2 + 2
     v.plan.launch(kernel, _groups(v), views, (above, first, last, PATIENCE, headroom))
 
@@ -144,7 +128,7 @@ def factor_panel(panel: Block) -> None:
     v, tau, head, t, _, above = panel
     if v.plan.device.has_cpu_kernels:
         v.plan.launch(v.plan.device.kernel("qr_cpu", v.precision, "map"), 1, (v, head, t, tau), (above,))
-    elif _may_wait(v) or _groups(v) == 1:
+    elif v.plan.device.groups_run_together or _groups(v) == 1:
         _launch(panel, 0, v.cols)
     else:
         _launch_columns(v.cols + 1, panel)

@@ -2,7 +2,7 @@
 
 from clublas.integers import ceil_div, greater, lesser
 from clublas.launchers import vectors
-from clublas.launchers.factor_tiles import has_tensor_cores, tile_kernel
+from clublas.launchers.factor_tiles import tile_kernel
 from clublas.launchers.small_products import layouts
 from clublas.precision import record
 from clublas.view import View
@@ -15,7 +15,7 @@ def _as_lower(a: View, b: View) -> tuple[View, View]:
 
 
 def _goes_by_tiles(solve: bool, b: View) -> bool:
-    return solve and has_tensor_cores(b) and b.batch == 1 and b.cols > 1
+    return solve and b.plan.device.has_fp64_mma and b.batch == 1 and b.cols > 1
 
 
 def block_order(solve: bool, a: View, b: View) -> int:
@@ -54,7 +54,7 @@ def apply_block(solve: bool, alpha: complex, a: View, b: View) -> None:
 def solves_at_once(a: View) -> bool:
     """Whether `solve_vector` is the quick way for all of `a`. A narrow band has no other work to share out."""
     parameters = a.plan.device.tuning["solve"][a.precision.letter]
-    if parameters["single_pass"]:
+    if a.plan.device.groups_run_together:
         return a.rows <= parameters["block"] or _mailbox_bytes(a) <= a.plan.device.memory.workspace // 2
     return bool(lesser(a.rows, greater(a.kl, a.ku)) <= parameters["order"])
 
@@ -66,10 +66,10 @@ def _mailbox_bytes(a: View) -> int:
 def solve_vector(a: View, x: View) -> None:
     plan, device = a.plan, a.plan.device
     parameters = device.tuning["solve"][a.precision.letter]
-    kernel = device.kernel(parameters["kernel"], a.precision, "solve")
+    kernel = device.kernel(parameters["kernel"], a.precision, "solve", groups_run_together=device.groups_run_together)
     if device.has_cpu_kernels:
         plan.launch(kernel, 1, _as_lower(a, x))
-    elif parameters["single_pass"]:
+    elif device.groups_run_together:
         with plan.workspace(record(8), _mailbox_bytes(a) // 8) as mailbox:
             vectors.clear(mailbox)
             plan.launch(kernel, ceil_div(a.rows, parameters["block"]), (*_as_lower(a, x), mailbox))

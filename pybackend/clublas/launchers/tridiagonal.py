@@ -115,7 +115,7 @@ def reduce_resident(rest: Reduction) -> None:
     """Of all the columns."""
     a, d, e, tau, _, _, flags, mailbox = rest
     device = a.plan.device
-    way = {} if device.uses_ptx else {"threads": 16}  # each of the stand-in's work-items is a warp
+    way = {} if device.has_warps else {"threads": 16}  # each of the stand-in's work-items is a warp
     kernel = device.kernel(
         "reduce_resident", a.precision, "reduce_resident", order=resident_order(device, a.precision), **way
     )

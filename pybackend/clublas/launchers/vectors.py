@@ -59,23 +59,19 @@ def reduce(operation: str, x: View, y: View, result: View, addend: complex = 0) 
     device = plan.device
     parameters = device.tuning["reduce"][x.precision.letter]
     index_type = "long" if result.precision.is_double else "uint"
-    kernel = device.kernel("reduce", x.precision, "reduce", operation=operation, index_type=index_type)
+    way = {"operation": operation, "index_type": index_type, "groups_run_together": device.groups_run_together}
+    kernel = device.kernel("reduce", x.precision, "reduce", **way)
     share = WORTH_A_THREAD // x.precision.size if device.has_cpu_kernels else 4 * kernel.threads * parameters["unroll"]
     most = min(device.units * parameters["groups_per_unit"], device.memory.workspace // PARTIAL.size)
     groups = greater(1, lesser(x.rows // share, most))
     unused = result._replace(data=None)  # each buffer makes a launch dearer
     y = unused._replace(rs=x.rs) if y is x else y
     if groups == 1:
-        plan.launch(
-            kernel,
-            1,
-            [x, y, unused, result, *[unused] * parameters["single_pass"]],
-            (0, result.stride, plan.flag),
-            (addend,),
-        )
+        views = [x, y, unused, result, *([unused] if device.groups_run_together else [])]
+        plan.launch(kernel, 1, views, (0, result.stride, plan.flag), (addend,))
         return
     with plan.workspace(PARTIAL, groups) as partials:
-        views = [x, y, partials, result, *([plan.counters()] if parameters["single_pass"] else [])]
+        views = [x, y, partials, result, *([plan.counters()] if device.groups_run_together else [])]
         plan.launch(kernel, groups, views, (0, result.stride, plan.flag), (addend,))
-        if not parameters["single_pass"]:
+        if not device.groups_run_together:
             plan.launch(kernel, 1, views, (groups, result.stride, plan.flag), (addend,))

@@ -146,7 +146,7 @@ class Stream:
         elif verdict != Verdict.LACKING:
             return False
         elif expansion.unbuilt_count:
-            self.device.kernels.build(expansion.unbuilt[: expansion.unbuilt_count])
+            self.device.build(expansion.unbuilt[: expansion.unbuilt_count])
         elif (planes := expansion.needs[PLANES]) and not self.device.planes.hold(self.workspace, planes):
             return False
         else:
