@@ -13,6 +13,7 @@ from clublas.launchers.gemm_tiling import BAND, MOST_SPLITS, SHALLOWEST_SPLIT, P
 from clublas.launchers.small_products import Members, layouts, listing
 from clublas.plans.nested import planned
 from clublas.resources import read_table
+from clublas.scalar import is_placed
 from clublas.view import View
 
 
@@ -97,8 +98,14 @@ def _native(alpha: complex, a: View, b: View, beta: complex, c: View, members: M
     plan, precision, m, n, k = c.plan, c.precision, c.rows, c.cols, a.cols
     tiling = gemm_tiling.for_batch(beta, c, k) if c.batch > 1 else None
     tiling = tiling or _tiling(c, k, may_split=c.batch == 1 and members is None)
+    has_places = is_placed(alpha) or is_placed(beta)
     if tiling.splits == 1:
-        _launch(tiling, c.batch, (a, b, c), (k, 0), (alpha, beta), (members, gate))
+        form = "gated" if gate.refused else "placed" if has_places else "listed" if members is not None else ""
+        for part, (i, j, rows, cols) in gemm_tiling.in_form(form, tiling, c):
+            operands = a, b, c
+            if form and tiling.corner:
+                operands = a.row_range(i, rows), b.row_range(j, cols), c.block(i, j, rows, cols)
+            _launch(part, c.batch, operands, (k, 0), (alpha, beta), (members, gate.at(i, j)))
         if tiling.corner:
             i, j = tiling.corner
             a, b, c = a.row_range(i, m - i), b.row_range(j, n - j), c.block(i, j, m - i, n - j)
@@ -107,7 +114,8 @@ def _native(alpha: complex, a: View, b: View, beta: complex, c: View, members: M
     with plan.workspace(precision, m, n * tiling.splits) as scratch:
         parts = scratch._replace(cols=n, kl=c.kl, ku=c.ku, stride=m * n)
         a, b = (view._replace(cols=tiling.depth, stride=tiling.depth * view.cs) for view in (a, b))
-        _launch(tiling, tiling.splits, (a, b, parts), (k, tiling.depth), (1, 0), (None, gate))
+        ((part, _),) = gemm_tiling.in_form("gated" if gate.refused else "", tiling, c)
+        _launch(part, tiling.splits, (a, b, parts), (k, tiling.depth), (1, 0), (None, gate))
         combine = plan.device.kernel("gemm_combine", precision, "gather", gated=bool(gate.refused))
         views, integers = (parts, c, *gate.refused), (tiling.splits, *gate.corner)
         plan.launch(combine, ceil_div(m * n, 32), views, integers, (alpha, beta))

@@ -17,6 +17,7 @@ from clublas.view import View
 BAND = 16  # block columns that work-groups walk together
 SHALLOWEST_SPLIT = 128
 MOST_TILES, MOST_SPLITS = 8, 2048  # bounds of the indices that an option carries
+COMMON_CELLS = 64 * 64  # of a tile that is fair at every size
 TRIANGLE_PERCENT = 55  # of a square's tiles that meet its triangle
 # The cost model counts multiply-adds of one compute unit. These were fitted to sweeps of shapes on an H200.
 TILE_DEPTH = 96  # a tile's start and store, as extra depth
@@ -110,6 +111,27 @@ def for_gpu(device: Device, problem: Problem) -> Tiling:
     if not is_worth * rows * (1 - is_less(lesser(tall, slots // 2 // across), rows)):
         return tiling
     return tiling._replace(tiles=tiling.tiles - rows * across, corner=((tall - rows) * bm, (wide - across) * bn))
+
+
+def in_form(form: str, tiling: Tiling, c: View) -> Iterator[tuple[Tiling, tuple[int, int, int, int]]]:
+    """The launches for a "gated", "placed" or "listed" product, and the block of C that each has.
+
+    These forms are too rare to earn a kernel for each tile. Bits depend on how k is split, and not on the tile.
+    """
+    m, n, shapes = c.rows, c.cols, c.plan.device.tuning["gemm"][c.precision.letter].get("tiles")
+    if not form or not shapes or (form == "listed" and tiling.shapes is not shapes):
+        yield tiling, (0, 0, m, n)
+        return
+    common = next((shape for shape in shapes if shape["bm"] * shape["bn"] <= COMMON_CELLS), shapes[-1])
+    few, chosen = [shapes[0] if form == "gated" else common], 0
+    if form == "listed" and common is not shapes[-1]:
+        few, chosen = [common, shapes[-1]], is_equal(tiling.chosen, len(shapes) - 1)
+    bm, bn = (nth([shape[name] for shape in few], chosen) for name in ("bm", "bn"))
+    i, j = tiling.corner or (m, n)
+    for left, rows, cols in [(0, m, j), (j, i, n - j)] if tiling.corner else [(0, m, n)]:
+        if rows and cols:
+            tiles = ceil_div(rows, bm) * ceil_div(cols, bn)
+            yield tiling._replace(shapes=few, chosen=chosen, tiles=tiles), (0, left, rows, cols)
 
 
 def for_cpu(device: Device, problem: Problem) -> Tiling:

@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from clublas.device.tuning import Parameters
-from clublas.integers import ceil_div, greater, lesser
-from clublas.launchers import vectors
+from clublas.integers import ceil_div, greater, lesser, rounded
+from clublas.launchers import slices, vectors
+from clublas.plans.nested import repeated
 from clublas.precision import PRECISIONS, record
 from clublas.view import View
 
@@ -15,6 +16,7 @@ MOST_GROUPS = 128  # that share a panel
 PATIENCE = 1 << 15  # looks at the roll before a group takes a shared panel alone: about as long as that would take
 WORTH_OVERLAPPING = 12 << 20  # bytes that are updated
 STRIP_PANELS, WIDEST_STRIP = 4, 4096  # the latter keeps a mailbox's rounds within a tag's 16 bits
+OFFER_HEAD = 16  # bytes; see kernels/factor/lu_column.fypp
 ROW_BYTES = 512  # the most that a row of a panel has
 
 
@@ -44,13 +46,19 @@ def _fits_registers(a: View) -> bool:
     return a.rows <= _most_groups(a) * _holders(a)
 
 
+def _goes_by_launches(a: View) -> bool:
+    """Whether a panel's work-groups hear of each other only from one launch to the next."""
+    return not (a.plan.device.has_cpu_kernels or a.plan.device.groups_run_together)
+
+
 def panel_width(a: View) -> int:
-    return int(_parameters(a)["width_in_registers" if _fits_registers(a) else "width"])
+    return int(_parameters(a)["width_in_registers" if _fits_registers(a) or slices.fit("lu", a) else "width"])
 
 
 def is_strip(a: View) -> bool:
     """Whether it is quickest to update all of `a` after each panel."""
-    is_small = _fits_registers(a) and a.rows * a.cols * a.precision.size <= _parameters(a)["strip_bytes"]
+    may_be_wide = _fits_registers(a) or _goes_by_launches(a)
+    is_small = may_be_wide and a.rows * a.cols * a.precision.size <= _parameters(a)["strip_bytes"]
     return a.cols <= (WIDEST_STRIP if is_small else STRIP_PANELS * panel_width(a))
 
 
@@ -60,6 +68,33 @@ def as_words(integers: View | None, like: View) -> View:
         return like.unused._replace(rows=0)
     step = integers.precision.size // 4
     return integers._replace(offset=integers.offset * step, rs=integers.rs * step, stride=integers.stride * step)
+
+
+@repeated
+def _launch_slices(index: int, panel: View, held: View, pivots: View, info: View, first: int) -> None:
+    kernel, width, _ = slices.of("lu", panel)
+    panel.plan.launch(kernel, panel.cols, (panel, held, pivots, info), (first, index * width))
+
+
+@repeated
+def _launch_columns(j: int, panel: View, offers: View, pivots: View, info: View, first: int, share: int) -> None:
+    way = {name: _parameters(panel)[name] for name in ("threads", "width")}
+    kernel = panel.plan.device.kernel("lu_column", panel.precision, "map", **way)
+    panel.plan.launch(kernel, ceil_div(panel.rows, share), (panel, offers, pivots, info), (first, j, share))
+
+
+def _factor_by_launches(panel: View, pivots: View, info: View, first: int) -> None:
+    plan, threads = panel.plan, _parameters(panel)["threads"]
+    if slices.fit("lu", panel):
+        _, width, launches = slices.of("lu", panel)
+        with plan.workspace(panel.precision, panel.rows, 2 * width) as held:
+            _launch_slices(launches, panel, held, pivots, info, first)
+        return
+    offer = record(OFFER_HEAD + _parameters(panel)["width"] * panel.precision.size)
+    most = max(1, min(threads, 2 * plan.device.units, plan.device.memory.workspace // (4 * offer.size) - 1))
+    with plan.workspace(offer, 2 * (most + 1)) as offers:
+        share = rounded(ceil_div(panel.rows, most), threads)
+        _launch_columns(panel.cols + 1, panel, offers, pivots, info, first, share)
 
 
 class Strip(NamedTuple):
@@ -86,6 +121,11 @@ class Strip(NamedTuple):
 
     def factor_panel(self, at: int, pivots: View | None, info: View) -> None:
         plan, (rows, width) = self.a.plan, self._rows(at)
+        if _goes_by_launches(rows):
+            _factor_by_launches(
+                rows.col_range(at, width), as_words(pivots, rows), as_words(info, rows), self.first + at
+            )
+            return
         threads = _parameters(rows)["threads"]
         way = {"in_registers": _fits_registers(self.a), "is_shared": _most_groups(rows) > 0, "most_groups": MOST_GROUPS}
         kernel = plan.device.kernel("lu_panel", rows.precision, "map", threads=threads, width=self.width, **way)

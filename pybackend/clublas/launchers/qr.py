@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from clublas.device.tuning import Parameters
 from clublas.integers import ceil_div, greater, lesser, power_of_two, rounded
-from clublas.launchers import vectors
+from clublas.launchers import slices, vectors
 from clublas.plans.nested import repeated
 from clublas.precision import record
 from clublas.view import View, dense
@@ -72,6 +72,8 @@ def orthogonal_width(q: View) -> int:
 def part_width(v: View) -> int | None:
     """Of the parts of a block, unless it is a panel."""
     panel: int = _tile(v)["width"]
+    if slices.fit("qr", v):
+        panel = max(panel, min(_tile(v)["sliced_width"], power_of_two(v.plan.device.units)))
     return power_of_two(v.cols - 1) if v.cols > BLOCK else panel if v.cols > panel else None
 
 
@@ -112,11 +114,16 @@ def prepare(block: Block) -> None:
         vectors.clear(block.mailbox)
 
 
+def _headroom(v: View) -> int:
+    """Bits that bring a scaled column's norm under 1."""
+    return v.rows.bit_length() // 2 + 2
+
+
 def _launch(panel: Block, first: int, last: int) -> None:
     v, tau, head, t, mailbox, above = panel
     kernel = v.plan.device.kernel("qr_gpu", v.precision, "qr")
-    views, headroom = (v, head, t, tau, mailbox, mailbox._replace(offset=above)), v.rows.bit_length() // 2 + 2
-    v.plan.launch(kernel, _groups(v), views, (above, first, last, PATIENCE, headroom))
+    views = v, head, t, tau, mailbox, mailbox._replace(offset=above)
+    v.plan.launch(kernel, _groups(v), views, (above, first, last, PATIENCE, _headroom(v)))
 
 
 @repeated
@@ -124,10 +131,21 @@ def _launch_columns(j: int, panel: Block) -> None:
     _launch(panel, j, j)
 
 
-def factor_panel(panel: Block) -> None:
+@repeated
+def _launch_slices(index: int, panel: Block, held: View) -> None:
     v, tau, head, t, _, above = panel
+    kernel, width = slices.of("qr", v)[:2]
+    v.plan.launch(kernel, v.cols, (v, held, head, t, tau), (above, index * width, _headroom(v)))
+
+
+def factor_panel(panel: Block) -> None:
+    v, tau, head, t, above = *panel[:4], panel.above
     if v.plan.device.has_cpu_kernels:
         v.plan.launch(v.plan.device.kernel("qr_cpu", v.precision, "map"), 1, (v, head, t, tau), (above,))
+    elif slices.fit("qr", v):
+        _, width, launches = slices.of("qr", v)
+        with v.plan.workspace(v.precision, 2 * width * v.rows + v.cols * v.cols) as held:
+            _launch_slices(launches, panel, held)
     elif v.plan.device.groups_run_together or _groups(v) == 1:
         _launch(panel, 0, v.cols)
     else:

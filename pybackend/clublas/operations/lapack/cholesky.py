@@ -19,6 +19,8 @@ def _factor(a: View, info: View, first: int) -> None:
         _factor(rest, info, first + half)
     elif kernels.goes_by_tiles(a) and first + m > kernels.BLOCK_ORDER:
         kernels.factor_panel(a, info, first)
+    elif kernels.panel_width(a) and first + m > kernels.BLOCK_ORDER:
+        kernels.solve_panel(a, info, first)
     else:
         kernels.factor_block(top := a.row_range(0, n), info, first)
         if m > n:
@@ -29,7 +31,9 @@ def potrf(a: View, info: View) -> None:
     """A = L L^H or U^H U, in place. INFO is 0, or the order of the first minor that is not positive."""
     n = a.rows
     lower = a if a.is_lower else a.T  # U^T is the lower factor of A^T
-    _factor(lower._replace(kl=n, ku=0, flags=0), info, 0)
+    _factor(lower := lower._replace(kl=n, ku=0, flags=0), info, 0)
+    if kernels.panel_width(a) and n > kernels.BLOCK_ORDER:
+        kernels.finish_panels(lower)
 
 
 def potrs(a: View, b: View) -> None:
