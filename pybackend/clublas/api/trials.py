@@ -99,7 +99,7 @@ def _eigenvalues_by_panels(make: Operands) -> None:
 
 def _sum_of_squares(make: Operands) -> None:
     x = make.matrix(1 << 16)
-    level1.dotc(x, x, make.matrix(1))
+    level1.dotc(x, x._replace(), make.matrix(1))  # the same view twice would mean one operand
 
 
 TRIALS: dict[str, Callable[[Operands], None]] = {
