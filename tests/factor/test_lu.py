@@ -9,7 +9,7 @@ from support.factor import everywhere, lapack, poison, run
 from support.libraries import DTYPES, kinds, new_stream
 from support.modular import LETTERS
 
-anywhere = everywhere(("cpu", "d"), ("cpu", "c"), ("sm_90", "d"))
+anywhere = everywhere(("cpu", "d"), ("cpu", "c"), ("gpu", "d"), ("sm_90", "d"))
 
 
 def normal(p, *shape, seed=0):
@@ -59,6 +59,17 @@ def test_recursion(kind, p, monkeypatch):
     monkeypatch.setattr(panels, "STRIP_PANELS", 1)
     monkeypatch.setattr(lu, "DEEP_UPDATE", 64)
     check(new_stream(kind, lu={"strip_bytes": 0}), normal(p, 210, 200))
+
+
+@pytest.mark.parametrize("p", ["d", *(pytest.param(p, marks=pytest.mark.long) for p in "scz")])
+def test_portable_panels_give_the_same_bits_by_slices_and_by_columns(p):
+    for rows in 300, 2049:
+        a = normal(p, rows, 13)
+        a[7], a[:, 9] = a[rows - 1], 0
+        sliced, by_columns = ours("gpu", a), ours(new_stream("gpu", lu={"slices": []}), a)
+        assert sliced[1:] == by_columns[1:] == theirs(a)[1:]
+        assert np.array_equal(sliced[0], by_columns[0])
+    check("gpu", normal(p, 9000, 35))
 
 
 @anywhere

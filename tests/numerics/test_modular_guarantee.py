@@ -174,3 +174,17 @@ def test_the_moduli_meet_what_the_kernels_assume(p):
     assert all(gcd(x, y) == 1 for x, y in combinations(moduli.values, 2))
     assert sum(moduli.values) * moduli.planes // len(moduli.values) << PIECE_BITS < 2**53
     assert (moduli.largest_square**0.5 + 2**15) ** 2 * (1 + 2**-20) < min(moduli.product / 2, moduli.bias**2)
+
+
+@pytest.mark.parametrize("p", "sdcz")
+def test_combining_in_integers_gives_the_same_bits(p):
+    """With sums of either sign, from zero to the largest that the moduli hold."""
+    rng = np.random.default_rng(7)
+    a = normal(rng, DTYPES[p], 60, 90)
+    a[5], a[6] = 0, np.round(4 * a[6])
+    b, results = np.hstack([a.conj().T, -a.conj().T, np.round(3 * normal(rng, DTYPES[p], 90, 9))]), []
+    for spares_fp64 in False, True:
+        with running("modular", modular={"spares_fp64": spares_fp64}) as stream, counting(stream) as counts:
+            results.append(multiply(a, b))
+        assert [refused for _, refused in counts] == [0]
+    assert same_bits(*results)

@@ -1,4 +1,4 @@
-"""The kernels of the BLAS under Oclgrind, which checks bounds and races. Run as a script, this file is the cases."""
+"""The BLAS and the portable panels under Oclgrind, which checks bounds and races. As a script, this is the cases."""
 
 import shutil
 import sys
@@ -40,6 +40,27 @@ def batches(stream, make):
     run(stream, lambda a, c: extensions.geam(2, a.T, 2, c, c), make.numbers(5, 33), make.numbers(33, 5))
 
 
+def factorisations(stream, make):
+    """With several work-groups for each panel."""
+    import numpy as np
+
+    from clublas.operations.lapack import cholesky, lu, qr
+    from support.factor import Triangle, run
+
+    info, tuning = np.zeros((), np.int32), stream.device.tuning
+    run(stream, cholesky.potrf, Triangle(make.numbers(50, 50) + 50 * np.eye(50, dtype=make.dtype), True), info)
+    for slices in [{"down": 2, "width": 2}], []:
+        tuning["lu"]["c"]["slices"] = tuning["qr"]["c"]["slices"] = slices
+        run(stream, lu.getrf, make.numbers(300, 5), np.zeros(5, np.int32), info)
+        run(
+            stream,
+            qr.geqrf,
+            make.numbers(300 if slices else 1100, 5 if slices else 2),
+            make.numbers(5 if slices else 2),
+        )
+        stream.forget_plans()
+
+
 def main(kind):
     from support.cases import Maker, assert_agrees, case, gemm
     from support.libraries import DeviceMode, device, reference, running_as
@@ -62,6 +83,9 @@ def main(kind):
         assert_agrees(blas, reference(), *case(Maker("c", 1, 9), "hpmv"))
         assert_agrees(blas, reference(), "scasum", [33_000, make.numbers(33_000), 1], make.real)
         batches(stream, make)
+        if kind == "gpu":
+            stream.device.tuning["cholesky"]["c"] |= {"width": 16, "threads": 32}
+            factorisations(stream, make)
         print(*sorted({it.common.template for it in stream.device.kernels.families if it.built}))
 
 

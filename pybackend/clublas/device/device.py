@@ -151,15 +151,15 @@ class Device:
             for abilities in self.tuning["device"].values():
                 abilities["byte_mma"] = ""
             return True
-        if not self.ptx:
-            return False
         check, capability = self.self_check, self_check.CAPABILITIES.get(failure.template, "")
         if check and capability in self_check.SECTIONS and getattr(self, capability):
             _say(f"{failure.finding}; going on with portable kernels in place of it and its like, which are slower")
             self.self_check = check._replace(dropped=(*check.dropped, capability))
             self.tuning = self_check.without(capability, self.tuning)
-        else:
+        elif self.ptx:
             self._go_portable(failure.finding)
+        else:
+            return False
         return True
 
     def _go_portable(self, finding: str) -> None:
