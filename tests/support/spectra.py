@@ -55,6 +55,7 @@ def hermitian_spectra(p, n):
 def general_spectra(p, m, n):
     rng, limits, k = np.random.default_rng(m * n), np.finfo(DTYPES[p]), min(m, n)
     u, v, general, at = unitary(rng, p, m, k), unitary(rng, p, n, k), normal(rng, p, m, n), np.arange(k)
+    close = limits.eps ** (np.arange(n) % 8 / 10)
     companion = np.eye(m, n, -1) + np.outer(np.arange(m) == 0, 10.0 ** (6 * rng.random(n)))
     found = {
         "random": general,
@@ -65,6 +66,7 @@ def general_spectra(p, m, n):
         "condition 1e16": (u * 1e-16 ** (at / max(1, k - 1))) @ v.conj().T,
         "equal values": u @ v.conj().T,
         "zero columns first": general * (np.arange(n) >= n // 2),
+        "close columns": general[:, :1] * (np.arange(n) < 8) + general * np.where(np.arange(n) < 8, close, 1),
         "zero rows": general * (np.arange(m) % 3 == 0)[:, None],
         "one cell": np.outer(np.arange(m) == m // 2, np.arange(n) == n - 1),
         "columns graded up": general * 10.0 ** (30 * (np.arange(n) / n - 1)),

@@ -13,9 +13,14 @@ LARGEST, WORTH_A_MEMBER = 512, 40  # a batch does too, if it has (order / WORTH_
 STAGED_BYTES = 24 << 10  # of any GPU's local memory
 
 
+def _cells(order: int) -> int:
+    """Of workspace, for a member that is not staged."""
+    return 2 * (order + 1) * (order + 1)
+
+
 def takes(a: View) -> bool:
     order, room = greater(a.rows, a.cols), a.plan.device.memory.workspace // a.precision.size
-    if order > LARGEST or 2 * order * order > room:
+    if order > LARGEST or _cells(order) > room:
         return False
     return order <= LEAF or order * order <= a.batch * WORTH_A_MEMBER**2
 
@@ -35,14 +40,14 @@ def _kernel(template: str, a: View, order: int, **variant: int) -> Kernel:
 def _launch_some(index: int, most: int, kernel_of: Callable[[View], Kernel], views: tuple[View, ...]) -> None:
     a, first = views[0], index * most
     order, count = greater(a.rows, a.cols), lesser(most, a.batch - first)
-    with a.plan.workspace(a.precision, 2 * order * order, 0 if _is_staged(a, order) else count) as work:
+    with a.plan.workspace(a.precision, _cells(order), 0 if _is_staged(a, order) else count) as work:
         some = [view.members(first, count) for view in views]
         a.plan.launch(kernel_of(a), count, (*some, work._replace(stride=work.rows)))
 
 
 def _launch(kernel_of: Callable[[View], Kernel], views: tuple[View, ...]) -> None:
     a, order = views[0], greater(views[0].rows, views[0].cols)
-    room = a.plan.device.memory.workspace // (2 * order * order * a.precision.size)
+    room = a.plan.device.memory.workspace // (_cells(order) * a.precision.size)
     most = a.batch if _is_staged(a, order) else room
     _launch_some(ceil_div(a.batch, most), most, kernel_of, views)
 

@@ -39,6 +39,13 @@ def _create(plan: Plan, home: Found) -> None:
     plan.stream.mirrors.add(start, size, buffer)
 
 
+def prepare(plan: Plan, address: int, size: int) -> None:
+    """For a new managed allocation, whose first call would otherwise wait for the driver to find memory."""
+    device, home = plan.device, plan.find(plan.device.addresses.pinned.address, address)
+    if device.maps_host and not device.shares_memory and home.key == address and size > device.transfer["in_place"]:
+        _create(plan, home)
+
+
 def _write_back_later(plan: Plan, mirror: Found, offset: int, size: int) -> None:
     first = offset // WINDOW * WINDOW
     quads = (lesser(rounded(offset + size, WINDOW), mirror.size) - first) // QUAD

@@ -44,7 +44,7 @@ def _by_warps(alpha: complex, a: View, b: View, beta: complex, c: View, members:
     warps = ceil_div(m, wm) * ceil_div(n, wn) * c.batch
     if k > SHALLOW and warps * WARP < device.units * BUSY_UNIT:
         return False
-    pack = 1 if members else max(tile["pack"] for tile in tiles)
+    pack = max(tile["pack"] for tile in tiles)
     options = [
         {size: tile[size] for size in ("wm", "wn", "bk")}
         | {"streams": tile.get("streams", False), "pack": min(tile["pack"], most)}

@@ -7,6 +7,7 @@ from clublas.api import allocations
 from clublas.api.cuda.outputs import give, promise, require_flags
 from clublas.errors import CudaError, refusal
 from clublas.integers import rounded
+from clublas.launchers import mirrors
 from clublas.memory import host_memory
 from clublas.memory.addresses import is_wide
 from clublas.memory.host_memory import HostAllocation, HostKind
@@ -60,6 +61,7 @@ def cudaMallocManaged(handle: Handle, pointer: int, size: int, flags: int) -> No
     if flags not in (ATTACH_GLOBAL, ATTACH_HOST):
         raise refusal(CudaError.INVALID_VALUE, "the flags are neither cudaMemAttachGlobal nor cudaMemAttachHost")
     _allocate_on_host(handle, pointer, size, HostKind.MANAGED)
+    mirrors.prepare(Plan(handle), c_int64.from_address(pointer).value, size)
 
 
 def _release(address: int, kind: HostKind, source: str) -> None:

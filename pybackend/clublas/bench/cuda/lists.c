@@ -56,7 +56,7 @@ static void multiply(int count, int has_own_allocations, int times_uploads) {
 }
 
 static void block_sparse_product(void) { multiply(scaled(100) + 4, 0, 1); }
-static void in_a_pool(void) { multiply(scaled(50) + 4, 0, 0); }
-static void in_own_allocations(void) { multiply(scaled(50) + 4, 1, 0); }
+static void in_a_pool(void) { multiply(scaled(400) + 4, 0, 0); }
+static void in_own_allocations(void) { multiply(scaled(400) + 4, 1, 0); }
 
 const Row rows[] = {ROW(block_sparse_product), ROW(in_a_pool), ROW(in_own_allocations), {0}};

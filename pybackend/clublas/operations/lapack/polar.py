@@ -12,13 +12,14 @@ from clublas.launchers import matrices, spectral, vectors
 from clublas.launchers.gemm import copy
 from clublas.launchers.spectral import SCALE
 from clublas.operations.blas.level3 import gemm, herk, trsm
-from clublas.operations.lapack import cholesky, qr
+from clublas.operations.lapack import cholesky
 from clublas.plans.nested import planned
 from clublas.plans.scratch import Scratch, bytes_of
 from clublas.precision import Precision
 from clublas.view import HERMITIAN, View
 
 MOST_FOR_CHOLESKY = 150  # of c, which is the condition of I + c X^H X
+MOST_ERROR = 4e-3  # of c times the rounding error
 
 
 class Step(NamedTuple):
@@ -31,15 +32,22 @@ def _ulp(precision: Precision) -> float:
     return 2.0 ** (-52 if precision.is_double else -23)
 
 
+def _step_for(least: float) -> Step:
+    """The best for singular values from `least` to 1."""
+    d = cbrt(4 * (1 - least**2) / least**4)
+    a = sqrt(1 + d) + sqrt(8 - 4 * d + 8 * (2 - least**2) / (least**2 * sqrt(1 + d))) / 2
+    b = (a - 1) ** 2 / 4
+    return Step(a, b, a + b - 1)
+
+
 @cache
 def _steps(ulp: float) -> list[Step]:
-    """They begin with singular values below 2, and end where one step of Newton and Schulz will do."""
-    steps, least = [], ulp / 4
+    """They begin with singular values below 2, and end where one step of Newton and Schulz will do.
+    None has so large a c that Cholesky's factorisation could fail."""
+    steps, least, boldest = [], ulp / 4, 2 * (ulp / MOST_ERROR) ** 0.75
     while 1 - least > sqrt(ulp) / 4:
-        d = cbrt(4 * (1 - least**2) / least**4)
-        a = sqrt(1 + d) + sqrt(8 - 4 * d + 8 * (2 - least**2) / (least**2 * sqrt(1 + d))) / 2
-        b = (a - 1) ** 2 / 4
-        steps.append(Step(a, b, c := a + b - 1))
+        steps.append(_step_for(max(least, boldest)))
+        a, b, c = steps[-1]
         least *= (a + b * least**2) / (1 + c * least**2)
     a, b, c = steps[0]
     return [Step(a / 2, b / 8, c / 4), *steps[1:]]
@@ -48,12 +56,11 @@ def _steps(ulp: float) -> list[Step]:
 class Room(NamedTuple):
     stack: View  # 2 n rows
     square: View
-    tau: View
     info: View
 
 
 def _arrays(precision: Precision, n: int) -> list[tuple[Precision, int, int]]:
-    return [(precision, 2 * n, n), (precision, n, n), (precision, n, 1), (SCALE, 1, 1)]
+    return [(precision, 2 * n, n), (precision, n, n), (SCALE, 1, 1)]
 
 
 def workspace_bytes(precision: Precision, n: int) -> int:
@@ -67,23 +74,16 @@ def _factor_gram(alpha: complex, x: View, beta: complex, room: Room) -> None:
     cholesky.potrf(room.square._replace(ku=0), room.info)
 
 
-def _step_by_qr(step: Step, x: View, room: Room, is_by_householder: bool) -> None:
-    """[sqrt(c) X; I] M = [Q1; Q2] R, and Q1 Q2^H is the same for every M.
-
-    For Householder's QR, M puts the columns in general position, which does what pivoting would.
-    """
+def _step_by_qr(step: Step, x: View, room: Room) -> None:
+    """[sqrt(c) X; I] M = [Q1; Q2] R, by Cholesky QR twice over. Q1 Q2^H is the same for every M, and this one puts the
+    columns in general position, which does for stability what pivoting would."""
     (a, b, c), n, stack = step, x.rows, room.stack
     top, bottom = stack.row_range(0, n), stack.row_range(n, n)
-    spectral.set_identity(bottom, mixes=is_by_householder)
-    if is_by_householder:
-        gemm(sqrt(c), x, bottom, 0, top)
-        qr.geqrf(stack, room.tau)
-        qr.orgqr(stack, room.tau)
-    else:
-        copy(sqrt(c), x, top)
-        for _ in range(2):
-            _factor_gram(1, stack, 0, room)
-            trsm(False, 1, room.square._replace(ku=0).adjoint, stack)
+    spectral.set_identity(bottom, mixes=True)
+    gemm(sqrt(c), x, bottom, 0, top)
+    for _ in range(2):
+        _factor_gram(1, stack, 0, room)
+        trsm(False, 1, room.square._replace(ku=0).adjoint, stack)
     gemm((a - b / c) / sqrt(c), top, bottom.adjoint, b / c, x)
 
 
@@ -118,7 +118,7 @@ def unitary_factor(a: View, x: View, work: View) -> None:
     spectral.copy_scaled(a, x, room.info)
     for step in _steps(ulp):
         if step.c > MOST_FOR_CHOLESKY:
-            _step_by_qr(step, x, room, is_by_householder=step.c * ulp > 1e-3)
+            _step_by_qr(step, x, room)
         else:
             _step_by_cholesky(step, x, room)
     polish(x, room.stack.row_range(0, n), room.square)

@@ -73,7 +73,9 @@ def _decompose(a: View, s: View, u: View | None, v: View | None, info: View, wor
         gemm(1, r, vectors.col_range(0, k), 0, b := b.col_range(0, k))
         batched_qr.geqrf(b, b_tau := b_tau.row_range(0, k))
         spectral.set_identity(u, signs=b)
-        _reflect(b, b_tau, u.block(0, 0, n, k))
+        _reflect(b, b_tau, head := u.block(0, 0, n, k))
+        if jacobi.LEAF < n <= eigen.LARGEST_POLISHED:
+            polar.polish(head.with_flags(0), b, vectors.block(0, 0, k, k))
         if m > n:
             _reflect(x, x_tau, u)
 
