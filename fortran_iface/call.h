@@ -113,6 +113,10 @@ void *core_function(int index);
 #include "core_functions.h"
 #endif
 
+/* For the tables' formulas. */
+static inline int64_t min_of(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t max_of(int64_t a, int64_t b) { return a < b ? b : a; }
+
 /* Numbers travel as bits: converting a signalling NaN would trap under -ffpe-trap. */
 static inline uint64_t bits(const void *number, size_t part, size_t size) {
   uint64_t word = 0;

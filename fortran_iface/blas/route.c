@@ -35,7 +35,7 @@ static const char *package(const struct route *route) {
 static void say_that_host_is_missing(const struct route *route) {
   static int said[2];
   if (is_lapack(route) && first_time(&said[1]))
-    clublas_core_say("no host %s found, so its LU, Cholesky and QR run on the device at every size; "
+    clublas_core_say("no host %s found, so the routines that clublas has run on the device at every size; "
                      "for fast small calls install %s, or link a static one before clublas",
                      library(route), package(route));
   if (!is_lapack(route) && !hosts_dgemm(route) && first_time(&said[0]))

@@ -32,14 +32,17 @@ SHARED int on_stream(const char *symbol, const char *routine, const void *stream
   return submit(&call, symbol, routine, (struct setting){stream_key(stream), 0, 4}, 0, count, words);
 }
 
+static inline uint64_t stream_of(const struct handle *handle) {
+  return is_default_stream(handle->stream) ? handle->default_stream : (uintptr_t)handle->stream;
+}
+
 SHARED int on_handle(const char *symbol, const char *routine, const void *given, enum mark mark, int index_bytes,
                      uint64_t flops, size_t count, const uint64_t *words) {
   if (!is_handle(given, mark)) return no_handle(symbol);
   const struct handle *handle = given;
-  const uint64_t stream = is_default_stream(handle->stream) ? handle->default_stream : (uintptr_t)handle->stream;
   const int on_device = mark == XT_MARK ? ARRAYS_ANYWHERE : mark == CUBLAS_MARK && handle->settings[POINTER_MODE];
   struct call call;
-  return submit(&call, symbol, routine, (struct setting){stream, on_device, index_bytes}, flops, count, words);
+  return submit(&call, symbol, routine, (struct setting){stream_of(handle), on_device, index_bytes}, flops, count, words);
 }
 
 SHARED int create_handle(const char *symbol, void *place, enum mark mark, const intptr_t *settings) {
@@ -86,13 +89,6 @@ SHARED int answer(const char *symbol, int *place, int value) {
 SHARED int get_property(const char *symbol, const int version[3], libraryPropertyType property, int *place) {
   if ((unsigned)property > PATCH_LEVEL) return refuse(symbol, INVALID_VALUE, "there is no such property");
   return answer(symbol, place, version[property]);
-}
-
-/* The precision's letter if all the types are the same one of the four, else 0. */
-SHARED char precision_of(size_t count, const cudaDataType *types) {
-  for (size_t i = 1; i < count; i++)
-    if (types[i] != types[0]) return 0;
-  return *types == CUDA_R_32F ? 's' : *types == CUDA_R_64F ? 'd' : *types == CUDA_C_32F ? 'c' : *types == CUDA_C_64F ? 'z' : 0;
 }
 
 #endif

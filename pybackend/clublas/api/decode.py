@@ -46,8 +46,21 @@ class Operand(NamedTuple):
         return packers[self.argument.storage](self.view, self.handle)
 
 
+class Number(Scalar):
+    """A real one that a row's rules may compare with another."""
+
+    @property
+    def _rank(self) -> int:
+        magnitude = self.parts[0] & ~self._sign
+        return -magnitude if self.parts[0] & self._sign else magnitude
+
+    def __lt__(self, other: "Number") -> bool:
+        return self._rank < other._rank
+
+
 def illegal(argument: Argument, value: object, rule: str) -> Failure:
-    message = f"parameter {argument.position} ({argument.name} = {value}) is illegal: it must be {rule}"
+    given = argument.name if isinstance(value, Number) else f"{argument.name} = {value}"
+    message = f"parameter {argument.position} ({given}) is illegal: it must be {rule}"
     return Failure(Status.INVALID_VALUE, message, argument.position)
 
 
@@ -59,8 +72,20 @@ def extent(size: Extent, values: Values) -> int:
     return int(name) if name.isdecimal() else greater(0, values[name])
 
 
+def derive(routine: Routine, values: Values) -> None:
+    """Adds the row's further sizes."""
+    values["is_complex"] = routine.precision.is_complex
+    for name, formula in routine.sizes:
+        values[name] = formula(values)
+
+
 def host_numbers(address: int, dtype: str, count: int) -> Any:
     return np.frombuffer(ctypes.string_at(address, count * np.dtype(dtype).itemsize), dtype)
+
+
+def _check_of_rule(argument: Argument) -> Callable[[Any, Values], str | None] | None:
+    rule = argument.rule
+    return (lambda _, values: None if rule(values) else f"such that {rule.text}") if rule else None
 
 
 class Decoder:
@@ -72,12 +97,14 @@ class Decoder:
         self.departure = routine.on_handle if self.is_on_handle else None
         self.is_listed = "alphas" in routine
         self.arrays = [argument for argument in routine.arguments if argument.kind == "array"]
+        self.arrays += routine.overlays
         self._starts, start = [], 0  # each argument's first word
         for argument in routine.arguments:
             self._starts.append((argument, start))
             start += 2 if argument.kind in ("scalar", "array", "small") else 1
         checked = [argument for argument in routine.arguments if routine.level and argument.is_checked]
-        self._checks = [(argument, check) for argument in checked if (check := self._check_for(argument))]
+        checks = ((it, check) for it in checked for check in (self._check_for(it), _check_of_rule(it)))
+        self._checks = [(argument, check) for argument, check in checks if check]
 
     def _check_for(self, argument: Argument) -> Callable[[Any, Values], str | None] | None:
         """A function that gives the rule that a value breaks."""
@@ -104,7 +131,13 @@ class Decoder:
             array = self.routine[argument.name[2:]]
             return lambda value, values: None if value >= (ld := self._least_ld(array, values)) else f"at least {ld}"
         if kind == "stride":
-            is_output = self.routine[argument.name[6:]].intent != "in"
+            strided = self.routine[argument.name[6:]]
+            is_output = strided.intent != "in"
+            if strided.optional:
+                rows = strided.shape[0]
+                return lambda value, values: (
+                    "non-zero" if not value and values["batch"] > 1 and extent(rows, values) else None
+                )
             if self.is_on_handle:
                 return lambda value, values: None if value or not is_output or values["batch"] <= 1 else "non-zero"
             return lambda value, values: None if value >= int(is_output and values["batch"] > 1) else "positive"
@@ -125,6 +158,13 @@ class Decoder:
 
     def values(self, words: Sequence[int]) -> Values:
         """The arguments by name. The first illegal one is refused, as netlib's routines do."""
+        return self._checked(words, self._checks)
+
+    def sizes(self, words: Sequence[int]) -> Values:
+        """The same, but only sizes and options are judged."""
+        return self._checked(words, [check for check in self._checks if check[0].kind in ("size", "option")])
+
+    def _checked(self, words: Sequence[int], checks: Sequence[tuple[Argument, Any]]) -> Values:
         values: Values = {}
         for argument, at in self._starts:
             name, kind, word = argument.name, argument.kind, words[at]
@@ -133,17 +173,18 @@ class Decoder:
             elif kind == "scalar" and not self.is_on_handle:
                 values[name] = Scalar(argument.precision, word, words[at + 1] if argument.precision.is_complex else 0)
             else:
-                values[name] = word
+                values[name] = Number(argument.precision, word) if kind == "number" else word
             if kind in ("array", "small"):
                 values[f"{name}.offset"] = words[at + 1]
-        for argument, check in self._checks:
-            if rule := check(values[argument.name], values):
-                raise illegal(argument, repr(values[argument.name]), rule)
+        derive(self.routine, values)
+        for argument, check in checks:
+            if rule := check(value := values[argument.name], values):
+                raise illegal(argument, value if isinstance(value, Number) else repr(value), rule)
         return values
 
     def operand(self, array: Argument, values: Values, plan: Plan) -> Operand:
         """For an array of integers, `values` has their width, as index_bytes or info_bytes."""
-        name = array.name
+        name = array.over or array.name
         precision = record(values[f"{array.holds}_bytes"]) if array.holds else array.precision
         if array.storage in ("vector", "adjacent"):
             n, step = extent(array.shape[0], values), values.get(f"inc{name}", 1)
@@ -191,7 +232,7 @@ class Decoder:
             ld, last = values[f"ld{array.name}"], lesser(n - 1, m - 1 + ku)
             offset, cs, qc, span = ku, ld - 1, 0, last * (ld - 1) + ku + lesser(m - 1, last + kl) + 1
         else:
-            offset, cs, qc = 0, values[f"ld{array.name}"], 0
+            offset, cs, qc = 0, values[f"ld{array.over or array.name}"], 0
             span = (n - 1) * cs + m
         if self.is_row_major:
             return (offset, n, m, cs, 1, qc, 0, ku, kl, flags), m and n and span

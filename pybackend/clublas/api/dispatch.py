@@ -24,6 +24,7 @@ from clublas.streams import peers
 from clublas.streams.handle import Handle, legacy
 
 OPTIONAL = ("init", "shutdown", "alloc", "free")  # the program may ignore their failures
+QUERY = "_bufferSize"  # ends the name of a request for the size of a routine's workspace
 WIDTH_HINT = (
     ". An integer argument is beyond 4 bytes: if the program passes 4-byte integers, link without --integer-bytes 8"
 )
@@ -157,6 +158,11 @@ def _handler(head_bytes: bytes) -> Handler:
     if arrays == Arrays.CUDA_POINTERS:
         from clublas.api.cuda import functions
 
+        if name.endswith(QUERY):
+            from clublas.api.cuda.solvers import plan_query
+
+            call = Call(routine_named(name.removesuffix(QUERY)), Head(Arrays(arrays), chr(layout), name))
+            return Handler(partial(perform, planner=partial(plan_query, call)))
         if function := functions.named(name):
             return Handler(function, minds_faults=True)
     return _routine_handler(Head(Arrays(arrays), chr(layout), name))

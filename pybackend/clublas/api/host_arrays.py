@@ -93,8 +93,8 @@ class HostArrays(DevicePointers):
                 plan.bytes_moved += trips * cells.rows * cells.cols * cells.size
             views.append(view.placed(buffer, (header + at if stays else at) // cells.size))
             at += rounded(packing.size, HEADER)
-        if "info" in self._copies and "b" in self._copies:  # a driver that fails leaves B as it was
-            self._copies["b"] = self._copies["b"]._replace(unless=self._copies["info"].source)
+        for name in (operand.argument.name for operand in operands if operand.argument.unless_failed):
+            self._copies[name] = self._copies[name]._replace(unless=self._copies["info"].source)
         if is_one_upload and not stays and operands:
             plan.commands.append(Transfer(True, buffer, HEADER, total, total, 1, header + HEADER))
         return views

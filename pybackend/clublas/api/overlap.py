@@ -33,6 +33,7 @@ def clashes(operands: Sequence[Operand]) -> list[tuple[Operand, Operand]]:
         (output, other)
         for output, other in permutations(operands, 2)
         if output.argument.intent != "in"
+        and (output.argument.over or output.argument.name) != (other.argument.over or other.argument.name)
         and output.handle < other.end
         and other.handle < output.end
         and _meet(_array(output), _array(other))

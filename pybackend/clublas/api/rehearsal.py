@@ -41,7 +41,8 @@ class Rehearsal(Stream):
 
 def array_words(decoder: Decoder, request: Request) -> dict[str, int]:
     """Where in the request's words each array's address is."""
-    return {array.name: decoder.word(range(request.first_argument, 1 << 8), array.name) for array in decoder.arrays}
+    places = range(request.first_argument, 1 << 8)
+    return {array.name: decoder.word(places, array.name) for array in decoder.arrays if not array.over}
 
 
 @contextmanager

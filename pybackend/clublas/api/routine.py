@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import Any, Protocol
 
-from clublas.api.decode import Decoder, Operand, Values, host_numbers
-from clublas.api.protocol import Head
+from clublas.api.decode import Decoder, Operand, Values, extent, host_numbers
+from clublas.api.protocol import Arrays, Head
 from clublas.errors import Failure, Status
 from clublas.integers import greater
 from clublas.plans.plan import Plan
@@ -17,10 +17,14 @@ from clublas.view import View
 MODULES = ("level1", "level2", "level3", "rotations", "extensions")  # of operations that rows name without one
 
 
+def _module(operation: str) -> Any:
+    return import_module(f"clublas.operations.lapack.{operation.partition('.')[0]}")
+
+
 def _operation(name: str, mode: PointerMode) -> Any:
     module, _, function = name.rpartition(".")
     if module:
-        return getattr(import_module(f"clublas.operations.lapack.{module}"), function)
+        return getattr(_module(name), function)
     homes = ("queued_rotations", *MODULES) if mode is PointerMode.DEVICE else MODULES
     modules = (import_module(f"clublas.operations.blas.{home}") for home in homes)
     return next(getattr(module, function) for module in modules if hasattr(module, function))
@@ -45,6 +49,7 @@ class Call:
     """A routine as one kind of caller calls it."""
 
     def __init__(self, routine: Routine, head: Head) -> None:
+        routine = routine.as_on_handles if head.arrays == Arrays.CUDA_POINTERS else routine
         self.routine, self.decoder = routine, Decoder(routine, head)
         self._operations = {mode: _operation(routine.operation, mode) for mode in PointerMode}
         self._passed = [argument for argument in routine.arguments if argument.is_passed]
@@ -58,15 +63,27 @@ class Call:
         operands = self.operands(values, space.plan)
         if operands is None:
             return False
-        touched = [operand for operand in operands if self.touches(operand, values)]
-        views = {operand.argument.name: operand.view for operand in operands}
-        views |= zip((operand.argument.name for operand in touched), space.bind(touched), strict=True)
-        self.apply(values, views, space)
+        self.apply(values, self.bind(operands, values, space), space)
         space.complete()
         return True
 
+    def bind(self, operands: list[Operand], values: Values, space: Space) -> dict[str, View]:
+        touched = [operand for operand in operands if self.touches(operand, values)]
+        views = {operand.argument.name: operand.view for operand in operands}
+        views |= zip((operand.argument.name for operand in touched), space.bind(touched), strict=True)
+        return views
+
+    def workspace_bytes(self, values: Values, plan: Plan) -> int:
+        """Of the `work` that the operation takes, if any."""
+        routine = self.routine
+        if not routine.workspace or not all(extent(size, values) for size in routine["a"].shape):
+            return 0
+        need = _module(routine.operation).workspace_bytes
+        size: int = need(plan.device, routine.precision, *routine.workspace(values))
+        return size
+
     def operands(self, values: Values, plan: Plan) -> list[Operand] | None:
-        """Less those that are null and may be. None if there is nothing to do."""
+        """Less those that may be null or empty, and are. None if there is nothing to do."""
         device, operands = plan.device, []
         if self._needs_fp64 and not device.has_fp64:
             cause = f"{device.name} has no double precision (fp64)"
@@ -74,7 +91,10 @@ class Call:
         for array in self.decoder.arrays:
             if array.may_be_null and not values[array.name]:
                 continue
-            operands.append(operand := self.decoder.operand(array, values, plan))
+            operand = self.decoder.operand(array, values, plan)
+            if array.optional and not operand.span:
+                continue
+            operands.append(operand)
             if not operand.span and not array.may_be_empty:
                 return None
             if device.longest_loop:
@@ -87,6 +107,9 @@ class Call:
 
     def arguments(self, values: Values, views: dict[str, View], space: Space) -> list[Any]:
         """The operation's."""
+        if formula := self.routine.operands:
+            arrays = {array.name: views.get(array.name) for array in self.decoder.arrays}
+            return list(formula(vars(_module(self.routine.operation)) | values | arrays))
         return [self._value(argument, values, views, space) for argument in self._passed]
 
     def apply(self, values: Values, views: dict[str, View], space: Space) -> None:

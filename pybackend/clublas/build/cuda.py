@@ -40,8 +40,9 @@ def _render(template: str, **facts: object) -> str:
         "expand": expand,
         "struct_fields": struct_fields,
     }
+    interface = "cusolver" if template == "cuda/cusolver.c" else "handle"
     tables |= {"types": cuda_types, "math": math}
-    return render("fortran_iface", f"{template}.fypp", convention=convention("handle"), **tables, **facts)
+    return render("fortran_iface", f"{template}.fypp", convention=convention(interface), **tables, **facts)
 
 
 def source(name: str, version: int) -> str:

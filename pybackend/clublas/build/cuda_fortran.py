@@ -14,7 +14,7 @@ NUMBERS = {
     "cuDoubleComplex": "complex(c_double_complex)",
 }
 INTEGERS = {"int": "integer(c_int)", "int64_t": "integer(c_int64_t)"}
-ADDRESSES = ("cudaStream_t", "cudaEvent_t", "cublasHandle_t", "cusolverDnHandle_t", "cusolverDnParams_t")
+ADDRESSES = "cudaStream_t cudaEvent_t cublasHandle_t cusolverDnHandle_t cusolverDnParams_t syevjInfo_t gesvdjInfo_t"
 # The modules leave out a function that takes or returns one of these.
 ONLY_IN_C = re.compile(
     r"char \*\w|int \*\*|cuda(MemPool|MemLocation|LaunchAttribute|Graph|Channel)|Callback|BitCountPointer|Xt|Grouped"
@@ -22,12 +22,12 @@ ONLY_IN_C = re.compile(
 TYPES = {
     **NUMBERS,
     **INTEGERS,
-    **dict.fromkeys((*ADDRESSES, "void *", "const char *"), "type(c_ptr)"),
+    **dict.fromkeys((*ADDRESSES.split(), "void *", "const char *"), "type(c_ptr)"),
     **{struct: f"type({struct})" for struct in ("cudaDeviceProp", "cudaPointerAttributes", "cudaUUID_t")},
     "size_t": "integer(c_size_t)",
     "long": "integer(c_long)",
     **dict.fromkeys(("long long", "unsigned long long"), "integer(c_long_long)"),
-    "char": "character(c_char)",
+    **dict.fromkeys(("char", "signed char"), "character(c_char)"),
 }
 # A generic tells an array of any type from an address by its rank alone, and a scalar by its type.
 HOST_DATA = [

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from clublas.build.signatures import Signature, convention
 from clublas.spec.cuda import Library, library
-from clublas.spec.table import Routine, offered_by, routines
+from clublas.spec.table import Routine, offered_by, routines, spelled
 
 INTERFACES = {"cublas": ("handle", "cublasHandle_t"), "cusolver": ("cusolver", "cusolverDnHandle_t")}
 INTEGERS = {4: "int", 8: "int64_t"}
@@ -26,7 +26,9 @@ class Place(Enum):
     EITHER = auto()  # a host array, or any address
 
 
-PLACES = {"scalar": Place.POINTER_MODE, "small": Place.POINTER_MODE, "host_status": Place.HOST}
+PLACES = dict.fromkeys(("scalar", "small"), Place.POINTER_MODE)
+PLACES |= dict.fromkeys(("host_status", "host_count"), Place.HOST)
+QUERIED = ("elements", "device_bytes", "host_bytes")
 
 
 class Parameter(NamedTuple):
@@ -61,7 +63,7 @@ class Function:
     flops: str = "0"
     index_bytes: int = 4
     outputs: tuple[str, ...] = ()  # of a query for the size of workspace
-    choices: tuple[Routine, ...] = ()  # of cuBLAS, among which its `types` choose
+    choices: tuple[Routine, ...] = ()  # among which its `types` choose
     groups: tuple[str, ...] = ()  # C declarations of group g's arguments, whose lists begin at member `first`
 
     def __contains__(self, name: str) -> bool:
@@ -83,7 +85,7 @@ class Function:
     def types_for(self, routine: Routine) -> dict[str, str]:
         """The value of each of those that asks for `routine`."""
         precisions = {argument.name: argument.precision for argument in routine.arguments}
-        precisions["result"] = routine.result_precision or routine.precision
+        precisions |= {"result": routine.result_precision or routine.precision, "compute": routine.precision}
         return {name: DATA_TYPES[precisions[name.removesuffix("_type")].letter] for name in self.types}
 
 
@@ -124,12 +126,28 @@ def _transfers(part: Library) -> Iterator[Function]:
             yield replace(queued, request=f"{name}_async", words=words)
 
 
+def _words(routine: Routine, signature: Signature, given: set[str], is_typed: bool) -> Iterator[str]:
+    """An argument that the function lacks is 0, or its first letter. The size of workspace is sent in bytes."""
+    for argument in routine.as_on_handles.arguments:
+        name, words = argument.name, signature.words_of[argument.name]
+        if routine.workspace and name in ("work", "lwork") and "device_work" in given:
+            yield "device_work" if name == "work" else "device_size"
+        elif name not in given:
+            yield from [f"'{argument.letters[0]}'"] if argument.letters else ["0"] * len(words)
+        elif name == "lwork":
+            yield f"(int64_t)lwork * {routine.precision.size}"
+        elif argument.kind == "number" and not is_typed:
+            yield f"{name} && range == CUSOLVER_EIG_RANGE_V ? bits({name}, 0, real_bytes) : 0"
+        else:
+            yield from words
+
+
 def _on_handle(part: Library, routine: Routine, form: dict[str, Any], index_bytes: int) -> Function:
     interface, handle = INTERFACES[part.name]
     is_typed = "{P}" in form.get("symbol", "{P}")
     fields = {"integer": form.get("integer", INTEGERS[index_bytes])} | ({} if is_typed else {"type": "void"})
     signature, types = Signature(routine, interface, **fields), convention(interface)["types"]
-    parameters, words, outputs = [Parameter(form.get("handle", handle), "handle")], signature.words, []
+    parameters = [Parameter(form.get("handle", handle), "handle")]
     element, result = types[routine.precision.letter], ["result"] * bool(routine.result)
     order = form["arguments"].split() if "arguments" in form else [*signature.declared, *result]
     for word in order:
@@ -138,6 +156,7 @@ def _on_handle(part: Library, routine: Routine, form: dict[str, Any], index_byte
             argument = routine[name]
             text = signature.declared[name].removeprefix("const ") if const else signature.declared[name]
             text = text.replace(element, "void") if f"{name}_type" in order else text
+            text = f"void *{name}" if argument.kind == "number" and not is_typed else text
             parameter = Parameter.parse(f"{const} {text}", PLACES.get(argument.kind, Place.ADDRESS))
             length = int(argument.shape[0].first) if argument.kind == "small" else 1
             parameters.append(parameter._replace(length=length))
@@ -145,23 +164,26 @@ def _on_handle(part: Library, routine: Routine, form: dict[str, Any], index_byte
             kind = types[routine.result_precision.letter] if routine.result_precision else fields["integer"]
             parameters.append(Parameter(f"{'void' if 'result_type' in order else kind} *", name, Place.POINTER_MODE))
         else:
-            kind = "cudaDataType" if name.endswith("_type") else part.table["parameters"][name].format(type=element)
+            kind = "cudaDataType" if name.endswith("_type") else part.table["parameters"][name]
+            kind = kind.format(type=element, real=routine.precision.c_real)
             parameters.append(Parameter.parse(f"{kind} {name}", Place.ADDRESS if "work" in name else Place.HOST))
-            outputs += [name] * (parameters[-1].place == Place.HOST)
     given = {parameter.name for parameter in parameters}
-    words = ["0" if word in routine and word not in given else word for word in (*words, *result)]
-    symbol = form["symbol"].format(P=routine.precision.letter.upper()) if "symbol" in form else signature.symbol
-    function = Function(symbol, part.table["status"], tuple(parameters), outputs=tuple(outputs))
-    if outputs:
-        return function
-    return replace(function, request=routine.name, words=tuple(words), flops=signature.flops, index_bytes=index_bytes)
+    words = *_words(routine, signature, given, is_typed), *result
+    symbol = spelled(form.get("symbol", signature.symbol), routine.precision, P=routine.precision.letter.upper())
+    outputs = tuple(name for name in QUERIED if name in given)
+    function = Function(symbol, part.table["status"], tuple(parameters), outputs=outputs, index_bytes=index_bytes)
+    if not outputs:
+        return replace(function, request=routine.name, words=words, flops=signature.flops)
+    return replace(function, request=routine.name, words=words) if routine.workspace else function
 
 
 def _forms(part: Library, routine: Routine) -> Iterator[dict[str, Any]]:
-    yield part.table["rows"].get(routine.family, {})
+    rows = {spelled(family, routine.precision): row for family, row in part.table["rows"].items()}
+    if rows.get(routine.family) is not False:
+        yield rows.get(routine.family, {})
     for form in part.table["forms"]:
         precisions = form.get("precisions", "sdcz") if "{P}" in form["symbol"] else "s"
-        if form["family"] == routine.family and routine.precision.letter in precisions:
+        if spelled(form["family"], routine.precision) == routine.family and routine.precision.letter in precisions:
             yield form
 
 
@@ -197,6 +219,13 @@ def _of_cublas(part: Library, routine: Routine, form: dict[str, Any]) -> Iterato
             yield _grouped(function) if form.get("grouped") else function
 
 
+def _of_cusolver(part: Library, routine: Routine, form: dict[str, Any]) -> Function:
+    if "{P}" in form.get("symbol", "{P}"):
+        return replace(_on_handle(part, routine, form, 4), choices=(routine,))
+    choices = [it for it in offered_by("cusolver") if it.family == spelled(form["family"], it.precision)]
+    return replace(_on_handle(part, routine, form, 8), choices=tuple(choices))
+
+
 def _xt(part: Library) -> Iterator[Function]:
     for routine in routines().values():
         if routine.family in part.names("xt"):
@@ -210,7 +239,7 @@ def _routines(part: Library) -> Iterator[Function]:
             if part.name == "cublas":
                 yield from _of_cublas(part, routine, form)
             else:
-                yield _on_handle(part, routine, form, 8 if form.get("symbol", "").startswith("cusolverDnX") else 4)
+                yield _of_cusolver(part, routine, form)
 
 
 @cache

@@ -1,8 +1,15 @@
-"""How blas mode declares the rows of symbol_maps/lapack.toml: under LAPACK's names, and under LAPACKE's."""
+"""How blas mode declares the rows of the tables under LAPACK's names, and under LAPACKE's."""
 
 from clublas.build.signatures import Form, Signature
 from clublas.resources import read_table
 from clublas.spec.table import Argument, Routine, offered_by
+
+# C programs pass null pointers for the bounds that their range does not use.
+RULES = {
+    "work": ("void *{0}", "{0}"),
+    "place": ("const clublas_int *{0}", "{0} ? *{0} : 0"),
+    "number": ("const {type} *{0}", "{0} ? bits({0}, 0, {bytes}) : 0"),
+}
 
 
 class Lapack(Signature):
@@ -16,7 +23,7 @@ class Lapack(Signature):
             return "clublas_int *{0}", "&outcome, 0" if argument.holds else "&outcome"
         if argument.holds:
             return "{const}clublas_int *{0}", "{0}, 0"
-        return ("{type} *{0}", "{0}") if argument.kind == "work" else super()._rule(argument)
+        return RULES.get(argument.kind) or super()._rule(argument)
 
     @property
     def costs(self) -> str:
@@ -24,6 +31,12 @@ class Lapack(Signature):
         table, operation = read_table("symbol_maps", "costs.toml"), self.routine.operation
         costs = table["default"] | table.get(operation.partition(".")[0], {}) | table.get(operation, {})
         return ", ".join(f".{name} = {value}" for name, value in costs.items())
+
+    @property
+    def is_query(self) -> str:
+        """A C expression."""
+        sizes = [argument.name for argument in self.routine.arguments if argument.kind == "work_size"]
+        return " || ".join(f"{self.values[name]} == -1" for name in sizes) or "0"
 
     @property
     def form(self) -> Form:
@@ -45,7 +58,9 @@ class Lapacke(Lapack):
     def _rule(self, argument: Argument) -> tuple[str, str]:
         if argument.kind == "option":
             return "char {0}", "{0}"
-        is_integer = argument.kind in ("size", "leading", "work_size")
+        if argument.kind == "number":
+            return "{type} {0}", "bits(&{0}, 0, {bytes})"
+        is_integer = argument.kind in ("size", "leading", "work_size", "problem", "place")
         return ("int64_t {0}", "(clublas_int){0}") if is_integer else super()._rule(argument)
 
     @property

@@ -4,6 +4,7 @@ import re
 from functools import cache
 from typing import Any, NamedTuple
 
+from clublas.build.formulas import in_c
 from clublas.resources import read_table
 from clublas.spec.table import LESSER, Argument, Extent, Routine, offered_by
 
@@ -12,7 +13,7 @@ from clublas.spec.table import LESSER, Argument, Extent, Routine, offered_by
 def convention(name: str) -> dict[str, Any]:
     own = read_table("symbol_maps", "conventions.toml")[name]
     base = convention(own["like"]) if "like" in own else {"pass": {}, "enums": {}}
-    return {**base, **own, "pass": base["pass"] | own["pass"] if "pass" in own else base["pass"]}
+    return {**base, **own} | {table: base[table] | own.get(table, {}) for table in ("pass", "enums")}
 
 
 class Form(NamedTuple):
@@ -37,7 +38,7 @@ class Signature:
         self.routine, self._convention, self._fields = routine, convention(name), fields
         self._parameters: list[str] = []
         self.declared: dict[str, str] = {}  # each argument's parameters
-        self.words: list[str] = []  # C expressions for the request
+        self.words_of: dict[str, list[str]] = {}  # each argument's C expressions for the request
         self.values: dict[str, str] = {}  # a C expression for each size and option
         self.layout = "'C'"
         self.result_words = ["0", "0", "0"]
@@ -60,8 +61,8 @@ class Signature:
 
     def _rule(self, argument: Argument) -> tuple[str, str]:
         rules, enums, kind = self._convention["pass"], self._convention["enums"], argument.kind
-        if kind == "option" and enums:
-            enum = argument.name.rstrip("ab") if argument.name.startswith("trans") else argument.name
+        enum = argument.name.rstrip("ab") if argument.name.startswith("trans") else argument.name
+        if kind == "option" and enum in enums:
             value = f"{enum}_letter({{0}})"
             if enum == "trans" and len(argument.letters) == 2 and self._convention.get("either_transpose"):
                 value = f"{value} == 'T' || {value} == 'C' ? '{argument.letters[1]}' : {value}"
@@ -84,14 +85,15 @@ class Signature:
         precision = argument.precision
         is_const = argument.intent == "in" and not self._is_among("writable", argument)
         fields = {"type": self._convention["types"][precision.letter], "const": "const " * is_const} | self._fields
+        fields["bytes"] = str(precision.size)
         declare, value = (text.format(argument.name, **fields) for text in self._rule(argument))
         self._parameters += declare.split(", ")
         self.declared[argument.name], self.values[argument.name] = declare, value
         if argument.kind == "scalar" and not self._convention.get("scalars_by_address"):
             part = f"bits({value}, {{}}, {precision.real.size})"
-            self.words += part.format(0), part.format(1) if precision.is_complex else "0"
+            self.words_of[argument.name] = [part.format(0), part.format(1) if precision.is_complex else "0"]
         else:
-            self.words += value.split(", ")
+            self.words_of[argument.name] = [value] if argument.kind == "number" else value.split(", ")
 
     def _add_result_buffer(self) -> None:
         routine = self.routine
@@ -100,6 +102,10 @@ class Signature:
         self._parameters += "cl_mem result", "size_t result_offset"
         offset = f"result_offset > SIZE_MAX / 32 ? SIZE_MAX / 2 : result_offset * {unit}"
         self.result_words = ["result", offset, str(self._convention["first_index"])]
+
+    @property
+    def words(self) -> list[str]:
+        return [word for words in self.words_of.values() for word in words]
 
     @property
     def symbol(self) -> str:
@@ -142,11 +148,15 @@ class Signature:
         """The parameters that describe the operands' shapes and places."""
         return ", ".join(p for p in self._parameters if p.startswith(("size_t", self._convention["prefix"])))
 
+    def _value(self, name: str) -> str:
+        """Of an argument, or of one of the row's further sizes."""
+        return self.values.get(name) or in_c(dict(self.routine.sizes)[name].text, self._value)
+
     def size(self, extent: Extent) -> str:
         """A C expression."""
 
         def value(text: str) -> str:
-            return "(" + re.sub(r"[a-z]+", lambda name: f"(uint64_t)({self.values[name[0]]})", text) + ")"
+            return "(" + re.sub(r"[a-z_]+", lambda name: f"(uint64_t)({self._value(name[0])})", text) + ")"
 
         if extent.option is None:
             return value(extent.first)

@@ -11,7 +11,7 @@ from random import Random
 
 from clublas.api import dispatch, rehearsal
 from clublas.api.cuda.memory import release_host_range
-from clublas.api.decode import Values, extent
+from clublas.api.decode import Values, derive, extent
 from clublas.api.protocol import HEAD, Arrays, Request
 from clublas.api.rehearsal import Rehearsal
 from clublas.device.recipe import Recipe
@@ -30,6 +30,7 @@ LONGEST, LARGEST, LARGEST_ON_CPU, LARGEST_IN_BATCH, WIDEST_BAND, MOST_MEMBERS = 
 ARRAY_BYTES, MOST_ARRAYS = 1 << 40, 12  # of the pretended allocations
 MANAGED_BYTES = 2 << 20  # for each array
 INDEX_BYTES = 4
+SETTINGS = {"problem": (1, 2, 3), "flag": (0, 1), "host_doubles": (0,)}  # by kind of argument
 
 
 def _request(arrays: Arrays, name: str, context: list[int], arguments: list[int]) -> Request:
@@ -105,6 +106,12 @@ class Survey:
                 values[name] = random.choice(argument.letters)
             elif argument.kind == "increment":
                 values[name] = random.choice((1, 1, 1, 2))
+            elif argument.kind in SETTINGS:
+                values[name] = random.choice(SETTINGS[argument.kind])
+            elif argument.kind == "place":
+                values[name] = 1 if name == "il" else 1 + random.randrange(values["n"])
+            elif name == "rank" and argument.kind == "size":
+                values[name] = self._size(4)
             elif name == "batch":
                 values[name] = self._size(MOST_MEMBERS)
             elif is_banded and name in ("k", "kl", "ku"):
@@ -113,12 +120,14 @@ class Survey:
                 values[name] = random.choice((common, common, self._size(most), self._size(most), self._size(4)))
             if argument.at_most:
                 values[name] = min(values[name], extent(argument.at_most, values))
+        values |= {it.name: 0 for it in routine.arguments if it.kind == "leading"}  # which only strides depend on
+        derive(routine, values)
         return values
 
     def _leading(self, array: Argument, values: Values) -> int:
         if array.storage == "band":
             return 1 + sum(values.get(name, 0) for name in ("k", "kl", "ku"))
-        return extent(array.shape[0], values) + self._random.choice((0, 0, 1))
+        return max(1, extent(array.shape[0], values)) + self._random.choice((0, 0, 1))
 
     def _scalar(self, argument: Argument) -> bytes:
         """As two words."""
@@ -133,7 +142,7 @@ class Survey:
         is_managed = is_on_handle and not any(array.listed for array in routine.arrays) and random.random() < 0.1
         places = iter(self._managed if is_managed else self._on_device)
         words: list[int] = []
-        for argument in routine.arguments:
+        for argument in (routine.as_on_handles if is_on_handle else routine).arguments:
             name, kind, cell = argument.name, argument.kind, host + 64 * argument.position
             if kind == "scalar" and not is_on_handle:
                 words += struct.unpack("2q", self._scalar(argument))
@@ -142,6 +151,8 @@ class Survey:
                 words += next(places) if points_at_device else cell, 0
             elif kind == "array":
                 words += next(places), 0
+            elif kind == "number":
+                words.append(int(name == "vu") << 20)
             elif kind == "option":
                 words.append(ord(values[name]))
             elif kind == "leading":
@@ -149,7 +160,7 @@ class Survey:
             elif kind in ("stride", "work_size"):
                 words.append(4 * LARGEST_IN_BATCH**2 if kind == "stride" else 1 << 30)
             else:  # all that remains is an address
-                is_on_device = is_on_handle and kind != "host_status"
+                is_on_device = is_on_handle and kind not in ("host_status", "host_count")
                 words.append(values[name] if name in values else next(places) if is_on_device else cell)
         if is_on_handle:
             words.append(next(places) if points_at_device else host)

@@ -27,7 +27,7 @@ static void kernels(void) {
 static void absent(void) {
   CHECK(cudaGraphLaunch(NULL, NULL) == cudaErrorNotSupported && cudaGetLastError() == cudaErrorNotSupported);
   CHECK(cublasHgemm() == CUBLAS_STATUS_NOT_SUPPORTED && cublasLtMatmul() == CUBLAS_STATUS_NOT_SUPPORTED);
-  CHECK(cusolverDnDsyevd(NULL, CUSOLVER_EIG_MODE_VECTOR) == CUSOLVER_STATUS_NOT_SUPPORTED);
+  CHECK(cusolverDnXgeev(NULL, NULL, CUSOLVER_EIG_MODE_VECTOR) == CUSOLVER_STATUS_NOT_SUPPORTED);
 }
 
 static void handles(void) {

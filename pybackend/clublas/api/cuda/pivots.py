@@ -13,7 +13,7 @@ from clublas.plans.plan import Plan
 def narrow_to_range(call: Call, values: Values) -> None:
     """laswp's pivots begin at element k1, whatever their increment."""
     if values["k1"] < 1:
-        raise illegal(call.routine["k1"], repr(values["k1"]), "at least 1")
+        raise illegal(call.routine["k1"], values["k1"], "at least 1")
     values["count"] = greater(0, values["k2"] - values["k1"] + 1) if values["incipiv"] else 0
     if values["ipiv"]:
         values["ipiv"] += (values["k1"] - 1) * values["index_bytes"]

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from clublas.api.cuda import batches, copies, pivots, xt
+from clublas.api.cuda import batches, copies, pivots, solvers, xt
 from clublas.api.cuda.copies import End, Shape
 from clublas.api.cuda.operands import UnifiedPointers, host_scalar, require_on_host, require_reachable
 from clublas.api.decode import Operand, Values
@@ -102,6 +102,8 @@ def _run(call: Call, values: Values, space: OnHandle) -> None:
         return  # a rank update's quick return, which needs no arrays
     if any(array.listed for array in call.decoder.arrays):
         batches.run(call, values, space)
+    elif routine.workspace:
+        solvers.run(call, values, space)
     else:
         call.run(values, space)
     if not call.decoder.arrays:  # a rotation's numbers may have come from managed memory
@@ -125,6 +127,8 @@ def _plan_call(call: Call, plan: Plan, words: Sequence[int], fetches_scalars: bo
     values = decoder.values(words) | {"index_bytes": space.index_bytes, "info_bytes": INFO_BYTES}
     if "k1" in routine:
         pivots.narrow_to_range(call, values)
+    if "meig" in routine:
+        solvers.tell_count(values, plan)
     is_empty = bool(decoder.arrays) and call.operands(values, plan) is None
     if "info" in routine and (is_empty or routine["info"].kind != "array"):
         _give_info(plan, routine, values["info"], 0)

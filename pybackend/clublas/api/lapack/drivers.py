@@ -2,27 +2,23 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from clublas.api.decode import Values, host_numbers, illegal
 from clublas.api.host_arrays import HostArrays, vet
 from clublas.api.lapack import resident
 from clublas.api.routine import Call
+from clublas.core.commands import Store
 from clublas.integers import fixed, greater, rounded
 from clublas.plans.plan import Plan
 from clublas.plans.reals import Real, Reals
 from clublas.precision import Precision
 from clublas.spec.table import Routine
 
-QUERY = -1  # as LWORK
+QUERY = -1  # as the size of any workspace
 
 
-def _least_work(routine: Routine, values: Values) -> int:
-    """We need none, but refuse what the reference refuses."""
-    if routine.family == "geqrf" and not values["m"]:
-        return 1
-    return greater(1, values["m" if values.get("side") == "R" else "n"])
-
-
-def _tell_work(plan: Plan, address: int, precision: Precision, count: int) -> None:
+def _tell_size(plan: Plan, address: int, precision: Precision, count: int) -> None:
     """Rounded up, to what a single's 24 bits can say."""
     grain = 1 if precision.is_double else 1 << greater(0, count.bit_length() - 24)
     work = Reals(plan, address, precision)
@@ -41,30 +37,52 @@ def _find_reach(call: Call, values: Values, plan: Plan) -> None:
         values["reach"] = int(pivots[pivots <= ld].max(initial=n))
 
 
-def _run(call: Call, values: Values, plan: Plan) -> bool:
-    """Returns False if there was nothing to do."""
+def _clear_outputs(call: Call, values: Values, plan: Plan) -> None:
+    """Of a call that has nothing to do."""
+    for array in call.decoder.arrays:
+        if array.zero_if_idle and (operand := call.decoder.operand(array, values, plan)).span:
+            plan.decline()
+            vet(plan, operand)
+            cells = operand.packing().cells.array()
+            cells[...] = np.zeros((), cells.dtype)
+
+
+def _run(call: Call, values: Values, plan: Plan) -> None:
     routine, operands = call.routine, call.operands(values, plan)
     if operands is None:
-        return False
+        _clear_outputs(call, values, plan)
+        return
     if "ipiv" in routine:
         vet(plan, call.decoder.operand(routine["ipiv"], values, plan))  # only cuSOLVER's may be null
     space = HostArrays(plan, routine.level, is_thunking=False)
-    if space.takes_as_small(operands) and not call.decoder.is_row_major:
-        return call.run(values, space)
-    resident.run(call, values, operands, plan)
-    return True
+    if not _reads_back(routine) and space.takes_as_small(operands) and not call.decoder.is_row_major:
+        call.run(values, space)
+    else:
+        resident.run(call, values, operands, plan)
+
+
+def _reads_back(routine: Routine) -> bool:
+    """Whether the device's integers decide what is written."""
+    return any(array.written for array in routine.arrays)
 
 
 def plan_call(call: Call, plan: Plan, words: Sequence[int]) -> None:
     _, _, index_bytes, *_ = plan.context
     routine, width = call.routine, fixed(index_bytes)
+    if _reads_back(routine):
+        plan.decline()
     values = call.decoder.values(words) | {"index_bytes": width, "info_bytes": width}
     if any(array.pivoted for array in call.decoder.arrays):
         _find_reach(call, values, plan)
-    if "work" not in routine:
+    least = {it.name: greater(1, it.least(values)) for it in routine.arguments if it.least}
+    sizes = [argument for argument in routine.arguments if argument.kind == "work_size"]
+    if not any(values[size.name] == QUERY for size in sizes):
+        for size in sizes:
+            if values[size.name] < least[size.name[1:]]:
+                raise illegal(size, values[size.name], f"at least {least[size.name[1:]]}")
         _run(call, values, plan)
-        return
-    least, given = _least_work(routine, values), values["lwork"]
-    if given != QUERY and given < least:
-        raise illegal(routine["lwork"], repr(given), f"at least {least}")
-    _tell_work(plan, values["work"], routine.precision, least if given == QUERY or _run(call, values, plan) else 1)
+    for name, count in least.items():
+        if name == "iwork":
+            plan.commands.append(Store(values[name], width, count))
+        else:
+            _tell_size(plan, values[name], routine[name].precision, count)
