@@ -86,7 +86,7 @@ def test_each_refusal_is_one_line_and_a_status(tmp_path):
     lines = messages(succeed(build(HERE / "refusals.c", tmp_path, *link())))
     assert all("CUDA kernel of its own" in line and "cannot run it" in line for line in lines[:2])
     assert [line.split(": ")[1] for line in lines[2:]] == [
-        *("cudaGraphLaunch", "cublasHgemm", "cublasLtMatmul", "cusolverDnDsyevd"),
+        *("cudaGraphLaunch", "cublasHgemm", "cublasLtMatmul", "cusolverDnXgeev"),
         *("cublasGemmEx", "cublasDgemv_v2", "cublasSetStream_v2", "cublasDestroy_v2"),
     ]
 
