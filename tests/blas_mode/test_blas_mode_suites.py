@@ -55,11 +55,16 @@ def stock_input(letter):
     return installed(f"lapack/{letter}test.in").read_text()
 
 
+@pytest.mark.parametrize("name", lapack_testers.SETS)
 @pytest.mark.parametrize(
-    ("letter", "sizes"), [("d", [5]), *(pytest.param(letter, [], marks=pytest.mark.long) for letter in "sdcz")]
+    ("letter", "sizes"),
+    [
+        ("d", [5]),
+        *(pytest.param(letter, sizes, marks=pytest.mark.long) for letter in "sdcz" for sizes in ([], [33, 65])),
+    ],
 )
-def test_lapacks_lu_cholesky_and_qr(letter, sizes):
-    assert lapack_testers.problems(letter, lapack_testers.run(letter, sizes)) == []
+def test_lapacks_testers(name, letter, sizes):
+    assert lapack_testers.problems(name, letter, lapack_testers.run(name, letter, sizes)) == []
 
 
 @pytest.mark.parametrize(

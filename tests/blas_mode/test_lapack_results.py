@@ -11,7 +11,7 @@ import pytest
 
 from clublas.build import libraries
 from clublas.build.variants import Variant
-from clublas.operations.lapack import cholesky
+from clublas.launchers import cholesky
 from clublas.settings import home
 from clublas.streams.handle import legacy
 from support.factor import lapack
@@ -193,7 +193,7 @@ def test_a_size_is_planned_once_whatever_its_data_and_buffers(path):
     n = LARGE + 1
     agree(path, "dposv", "L", n, 1, definite("d", n, "L"), random("d", n, 1))
     legacy.stream.device.memory._idle_staging = []
-    with mock.patch.object(cholesky, "potrf", side_effect=AssertionError):
+    with mock.patch.object(cholesky, "widest_panel", side_effect=AssertionError):
         agree(path, "dposv", "L", n, 1, 2 * definite("d", n, "L"), -random("d", n, 1))
 
 
