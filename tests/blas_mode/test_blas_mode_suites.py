@@ -60,7 +60,7 @@ def stock_input(letter):
     ("letter", "sizes"),
     [
         ("d", [5]),
-        *(pytest.param(letter, sizes, marks=pytest.mark.long) for letter in "sdcz" for sizes in ([], [33, 65])),
+        *(pytest.param(letter, sizes, marks=pytest.mark.long) for letter in "sdcz" for sizes in ([], [5, 33, 65])),
     ],
 )
 def test_lapacks_testers(name, letter, sizes):

@@ -1,5 +1,6 @@
 """Where LAPACK's calls run, however the program is linked."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -91,6 +92,19 @@ def test_without_a_host_arguments_are_judged_as_the_reference_judges_them(tmp_pa
     assert all(any(mark in line for line in expected) for mark in ("INFO 0", "INFO 1", "MQR 12 INFO -12"))
     done = succeed(build(source, tmp_path, *options, *flags("--mode", "blas")), precisions, env=no_system_lapack)
     assert done.stdout.splitlines() == expected
+
+
+@pytest.mark.parametrize(("theirs", "ours"), [("judge", "judge"), ("find", "ask")])
+@pytest.mark.parametrize("precisions", ["d", pytest.param("scz", marks=pytest.mark.long)])
+def test_the_same_for_eigenproblems_and_their_workspaces(tmp_path, no_system_lapack, precisions, theirs, ours):
+    source, options = HERE / "spectral_arguments.c", ("-D_GNU_SOURCE", "-rdynamic")
+    program = build(source, tmp_path, *options, "-Wl,--no-as-needed", "-llapack")
+    expected = succeed(program, theirs, precisions, env=reference()).stdout.splitlines()
+    program = build(source, tmp_path, *options, *flags("--mode", "blas"))
+    found = succeed(program, ours, precisions, env=no_system_lapack).stdout.splitlines()
+    differences = [pair for pair in zip(found, expected, strict=True) if pair[0] != pair[1]]
+    # Unlike the others, the reference's DGELSD wants workspace for an empty matrix.
+    assert [pair for pair in differences if not re.match(r"dgelsd_ (\d )?0 .*INFO 0", pair[0])] == []
 
 
 @pytest.mark.parametrize("lapack", ["-llapack", "-l:liblapack.a"])

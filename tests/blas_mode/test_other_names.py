@@ -58,8 +58,8 @@ def test_every_routine_of_lapacks_table_has_them():
 
 def test_one_run_serves_numpy_and_scipy():
     done = succeed(*RUN, sys.executable, HERE / "with_wheels.py", 8, 240, env=LARGE)
-    assert done.stdout.split() == ["True"] * 10
-    each_size = {"dgemm": 2, "dgesv": 1, "dgetrf": 3, "dgetrs": 1}
+    assert done.stdout.split() == ["True"] * 14
+    each_size = {"dgemm": 2, "dgesv": 1, "dgetrf": 3, "dgetrs": 1, "dsyevd": 1, "dsyevr": 1}
     assert (calls(done, "device"), calls(done, "host")) == (each_size, each_size)
 
 

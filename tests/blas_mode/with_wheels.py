@@ -20,4 +20,6 @@ for n in map(int, sys.argv[1:]):
     check(linalg.blas.dgemm(1.0, a, b), times(a, b))
     check(times(a, np.linalg.solve(a, b)), b)
     check(times(a, linalg.lu_solve(linalg.lu_factor(a), b)), b)
+    for values, vectors in np.linalg.eigh(a + a.T), linalg.eigh(a + a.T):
+        check(times(a + a.T, vectors), vectors * values)
     check(np.linalg.slogdet(a)[0] * np.linalg.slogdet(a[[1, 0, *range(2, n)]])[0], np.array(-1))  # 8-byte pivots

@@ -139,7 +139,6 @@ static void modes(void) {
         SHOW(cusolverDnGetDeterministicMode(solver, &mode)), SHOW(mode);
         SHOW(cusolverDnSetDeterministicMode(solver, CUSOLVER_ALLOW_NON_DETERMINISTIC_RESULTS));
         SHOW(cusolverDnGetDeterministicMode(solver, &mode)), SHOW(mode);
-        SHOW(cusolverDnLoggerSetLevel(0)), SHOW(cusolverDnLoggerSetMask(0)), SHOW(cusolverDnLoggerForceDisable());
     }
 }
 

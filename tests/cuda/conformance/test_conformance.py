@@ -7,7 +7,7 @@ import pytest
 
 from support.programs import build, flags, succeed
 
-PROGRAMS = ("runtime", "ordinary", "blas", "solver", "extensions")
+PROGRAMS = sorted(path.stem for path in conformance.FOLDER.glob("*.txt"))
 WHOLE_IN_QUICK_TESTS = re.compile(r"cublas(Daxpy|Ddot|Dgemm|Dgeam)|cusolverDnDpotrf")
 
 
@@ -37,7 +37,7 @@ def test_refusals_and_a_sample_of_results(tmp_path, name):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("name", PROGRAMS[2:])
+@pytest.mark.parametrize("name", ["blas", "solver", "extensions"])
 def test_the_other_results(tmp_path, name):
     assert mismatches(tmp_path, name, lambda *line: not is_quick(*line)) == []
 
