@@ -61,6 +61,11 @@ def test_the_large_rows_and_the_handles_are_right_at_the_least_size(tmp_path):
     assert_right(record, printed, {"streams": 8, "factorisations": 36}, ["clublas"])
 
 
+def test_the_eigenproblems_and_svds_are_right_at_the_least_size(tmp_path):
+    record, printed = bench(tmp_path, "--size", "64", "--peers", "--only", "eigenproblems", "svd", "spectra")
+    assert_right(record, printed, {"eigenproblems": 30, "svd": 22, "spectra": 2}, ["clublas"])
+
+
 def test_the_fortran_agrees_with_the_reference_blas_from_objects_and_with_no_compiler(tmp_path, monkeypatch):
     install_wrappers(tmp_path, monkeypatch)
     succeed(*CLUBLAS, "bench", "--compile-fortran", tmp_path / "objects")

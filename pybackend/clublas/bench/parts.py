@@ -100,6 +100,39 @@ def _large(n: int, largest_buffer: int) -> Iterator[Table]:
     yield Table("factorisations", "cusolverDn on the device", Method((LATER,), passes=2), n, rows)
 
 
+def _spectral(n: int) -> Iterator[Table]:
+    """Where cuSOLVER has several methods, each has a row. One solver stands behind all of clublas's."""
+
+    def table(part: str, title: str, *cases: tuple[str, str, int, int]) -> Table:
+        rows = [
+            Row(f"{p.upper()} {name}", "cuda spectral", row, p, *sizes) for name, row, *sizes in cases for p in "dz"
+        ]
+        return Table(part, title, Method((LATER,), passes=2), n, rows)
+
+    def at(function: str, *orders: int, name: str = "") -> list[tuple[str, str, int, int]]:
+        return [(f"{name or function} n={order}", function, order, 0) for order in orders]
+
+    small, members = max(4, n // 64), min(n, 32)
+    yield table("eigenproblems", "Eigenproblems, with vectors", *at("syevd", n // 16, n // 4, n, 2 * n))
+    tenth = at("sygvdx", n // 4, n, name="sygvdx, the lowest tenth,")
+    yield table("eigenproblems", "Generalised eigenproblems", *at("sygvd", n // 4, n), *tenth)
+    cases = *at("syevd", small), *at("syevj", small), *at("xsyev", small, name="XsyevBatched, one of")
+    batches = *at("syevj_batch", members, name="syevjBatched"), *at("xsyev_batch", members, name="XsyevBatched")
+    yield table("eigenproblems", "Small eigenproblems, and batches of 1000", *cases, *batches)
+    count = n // 256 + 1
+    changing = (f"syevd near n={n // 8}, changing", "syevd", n // 8, count)
+    yield table("eigenproblems", "New orders", changing, (f"syevd n={n // 8}, repeated", "syevd", n // 8, -count))
+    yield table("svd", "The SVD, with vectors, beside cuSOLVER's fastest", *at("gesvdp", n // 16, n // 4, n))
+    yield table("svd", "The same beside its gesvd", *at("gesvd", n // 4, n // 2))
+    high = 100_000 * n // FULL_SCALE
+    tall = ((f"{method}, {high} rows", method, high, 0) for method in ("gesvd", "gesvdj", "gesvdp"))
+    cases = *at("gesvdj", small), *at("gesvdp", small), *at("gesvdj_batch", members, name="gesvdjBatched")
+    yield table("svd", "Tall and small SVDs, and a batch of 1000", *tall, *cases)
+    rows = [Row(f"{name.upper()} n={n}", "unmodified", name[1:], "d", n, 1) for name in ("dsyevd", "dgesdd")]
+    title = "An unmodified program under `clublas run`, after a smaller call"
+    yield Table("spectra", title, Method((LATER,), passes=2, is_alone=True, takes_all_cores=True), n, rows)
+
+
 def _host_arrays(n: int) -> Iterator[Table]:
     def orders(least: int) -> list[int]:
         return [n >> halvings for halvings in reversed(range((n // least).bit_length()))]
@@ -140,7 +173,8 @@ def _short(n: int) -> Iterator[Table]:
 
 
 def tables(n: int, largest_buffer: int) -> list[Table]:
-    return [*_programs(n), *_fortran(min(n, FORTRAN_ORDER)), *_large(n, largest_buffer), *_host_arrays(n), *_short(n)]
+    on_device = *_programs(n), *_fortran(min(n, FORTRAN_ORDER)), *_large(n, largest_buffer), *_spectral(n)
+    return [*on_device, *_host_arrays(n), *_short(n)]
 
 
 def quick(method: Method) -> Method:

@@ -14,6 +14,8 @@ typedef void Gesv(In, In, double *, In, int *, double *, In, int *);
 #endif
 Gemm dgemm_;
 Gesv dgesv_, zgesv_;
+void dsyevd_(In, In, In, double *, In, double *, double *, In, int *, In, int *, size_t, size_t);
+void dgesdd_(In, In, In, double *, In, double *, double *, In, double *, In, double *, In, int *, int *, size_t);
 
 enum { SHIFT = 251, BATCH_BYTES = 256 << 10, WARM_UP_ORDER = 512, CHECKED_ROWS = 64 };
 static const double PAIRED_SECONDS = 0.8;
@@ -89,7 +91,41 @@ static void gesv(void) {
                    sqrt(checked * dot(x, 1, x, 1, n << is_complex())));
 }
 
-const Row rows[] = {ROW(gemm), ROW(gesv), {0}};
+/* The first pass has a quarter of the order, since the host takes so long. */
+static int start_spectral(void) {
+  const size_t n = pass_number() ? prepare() : prepare() / 4;
+  randomised(a = on_host(n * n), n * n), b = memcpy(on_host(n * n), a, bytes(n * n));
+  return n;
+}
+
+static double *times_values(const double *x, const double *values, int n) {
+  double *y = on_host(n);
+  for (int i = 0; i < n; i++) y[i] = x[i] * values[i];
+  return fingerprint(y, n), y;
+}
+
+static void syevd(void) {
+  int n = start_spectral(), info, length = 1 + 6 * n + 2 * n * n, integers = 3 + 5 * n;
+  double *values = on_host(n), *work = on_host(length), *x = random_on_host(n);
+  start_clock();
+  dsyevd_("V", "L", &n, b, &n, values, work, &length, on_host(integers), &integers, &info, 1, 1);
+  stop_clock(1);
+  CHECK(info);
+  compare(symmetric_times(a, n, times(b, n, n, x)), times(b, n, n, times_values(x, values, n)), n);
+}
+
+static void gesdd(void) {
+  int n = start_spectral(), info, length = 4 * n * n + 256 * n;
+  double *values = on_host(n), *work = on_host(length), *x = random_on_host(n);
+  double *u = memset(on_host(n * n), 0xff, bytes(n * n)), *vt = memset(on_host(n * n), 0xff, bytes(n * n));
+  start_clock();
+  dgesdd_("S", &n, &n, b, &n, values, u, &n, vt, &n, work, &length, on_host(8 * n), &info, 1);
+  stop_clock(1);
+  CHECK(info);
+  compare(times(a, n, n, adjoint_times(vt, n, n, x)), times(u, n, n, times_values(x, values, n)), n);
+}
+
+const Row rows[] = {ROW(gemm), ROW(gesv), ROW(syevd), ROW(gesdd), {0}};
 #endif
 
 int main(int count, char **words) { run_passes(count, words, NULL); }

@@ -21,6 +21,7 @@ double uniform(void) {
   return (int64_t)seed * 0x1p-63;
 }
 
+int pass_number(void) { return pass.number; }
 int between(int least, int most) { return least + (int)((uniform() + 1) / 2 * (most - least + 1 - 1e-6)); }
 int scaled(int size) { return scale < FULL_SCALE ? fmax(2, (double)size * scale / FULL_SCALE) : size; }
 int size_in(int least, int most) { return between(scaled(least), scaled(most)); }

@@ -16,6 +16,7 @@ void run_passes(int count, char **words, void (*wrapper)(void (*row)(void)));
 extern int scale;        /* the benchmark's size */
 extern int order, calls; /* the row's own, or 0 */
 extern char letter;
+int pass_number(void);
 static const double one = 1, zero = 0, minus_one = -1;
 
 static inline int is_single(void) { return letter == 's' || letter == 'c'; }
