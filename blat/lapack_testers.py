@@ -30,6 +30,7 @@ class Set(NamedTuple):
     input: str
     paths: str  # that it must say have passed, each with "routines", "drivers" or both
     families: str  # that it must call
+    largest: int = 132  # size that it has room for
 
 
 SETS = {
@@ -39,7 +40,7 @@ SETS = {
         "GE/routines GE/drivers PO/routines PO/drivers QR/routines",
         "getrf getrs gesv getri potrf potrs posv potri geqrf ormqr orgqr unmqr ungqr",
     ),
-    "triangular": Set("xlintst{p}", "{p}test.in", "TR/routines", "trtri"),
+    "triangular": Set("xlintst{p}", "{p}test.in", "TR/routines", "trtri", largest=50),
     "least-squares": Set("xlintst{p}", "{p}test.in", "LS/drivers", "gels gelsd"),
     "symmetric": Set("xeigtst{p}", "sep.in", "ST/drivers", "{sy}ev {sy}evd {sy}evx {sy}evr"),
     "generalised": Set("xeigtst{p}", "{p}sg.in", "SG/routines", "{sy}gv {sy}gvd {sy}gvx {sy}gst"),
@@ -91,6 +92,7 @@ def run(name: str, letter: str, sizes: Sequence[int] = (), blas_folder: Path | N
         "CLUBLAS_PROFILE": "1",
     }
     text, start = (folder / chosen.input.format(p=letter)).read_text(), time.monotonic()
+    sizes = [min(size, chosen.largest) for size in sizes]
     is_linear, paths = chosen.program.startswith("xlin"), [path[:2] for path in chosen.paths.split()]
     done = subprocess.run(
         [folder / chosen.program.format(p=letter)],

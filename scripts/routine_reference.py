@@ -33,9 +33,9 @@ An illegal argument is reported by its position in the list.
 "All" is every interface but the last three. On a handle, the handle comes first, scalars go by address, and a
 function's result is a last argument. The [last tables](#cublas-on-handles) have the functions that differ more.
 """
-TITLES = {0: "Helpers", 1: "Level 1", 2: "Level 2", 3: "Level 3", FACTORISATIONS: "Factorisations"}
+TITLES = {0: "Helpers", 1: "Level 1", 2: "Level 2", 3: "Level 3", FACTORISATIONS: "LAPACK and its relatives"}
 LIBRARIES = {"cublas": "cuBLAS on handles", "cusolver": "cuSOLVER"}
-WRITTEN = ("new_address", "destination", "work", "status", "host_status")
+WRITTEN = ("new_address", "destination", "work", "status", "host_status", "host_count", "host_doubles")
 HEAD = "| Names | Arguments | Does | Returns | Interfaces |\n|---|---|---|---|---|"
 RESULTS = {"element": "the arrays' type", "real": "a real", "double": "a double", "index": "an index"}
 
@@ -54,7 +54,7 @@ def _description(routine: Routine) -> str:
 
 def _is_as_its_row(function: Function) -> bool:
     routine = routines().get(function.request)
-    if routine is None:
+    if routine is None or function.outputs:
         return False
     arguments = ["handle", *(argument.name for argument in routine.arguments), *["result"] * bool(routine.result)]
     name = routine.name.capitalize()

@@ -4,7 +4,7 @@ program modules
   type, bind(C) :: pair
     real(c_double) :: first, second
   end type
-  type(c_ptr) :: handle, solver, stream, a, x, scalar
+  type(c_ptr) :: handle, solver, stream, a, x, scalar, jacobi
   type(cudaDeviceProp) :: properties
   type(pair) :: pairs(2)
   real(c_double) :: matrix(2, 2), vector(4), cube(2, 1, 2), number, a_part, b_part, cosine, sine
@@ -47,6 +47,14 @@ program modules
   call ok(cusolverDnGetStream(solver, stream))
   if (transfer(stream, bytes) /= 2) error stop 3
   call ok(cusolverDnDgetrf_bufferSize(solver, 2, 2, a, 2, elements))
+  matrix = reshape([0, 3, -4, 0], [2, 2])
+  call ok(cudaMemcpy(a, matrix, bytes, cudaMemcpyHostToDevice))
+  call ok(cusolverDnDgesvd(solver, "N", "N", 2, 2, a, 2, x, c_null_ptr, 1, c_null_ptr, 1, c_null_ptr, 0, c_null_ptr, scalar))
+  call ok(cudaMemcpy(vector, x, bytes, cudaMemcpyDeviceToHost))
+  call ok(cusolverDnCreateSyevjInfo(jacobi))
+  call ok(cusolverDnDsyevj(solver, CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_LOWER, 2, a, 2, x, c_null_ptr, 0, scalar, jacobi))
+  call ok(cudaMemcpy(number, x, c_sizeof(number), cudaMemcpyDeviceToHost))
+  print *, nint(vector(:2)), nint(number)
   call ok(cudaGetDeviceProperties(properties, 0))
   print *, min(elements, 1), c_sizeof(properties), min(properties%multiProcessorCount, 1)
   if (cudaGetErrorName(cudaSetDevice(-1)) /= "cudaErrorInvalidDevice") error stop 2

@@ -107,7 +107,7 @@ def test_the_fortran_modules(compiler, tmp_path):
     sources = include_folder() / "clublas_cuda.f90", HERE / "modules.f90"
     assert succeed(*compiler.split(), *sources, *link(), cwd=tmp_path).stderr == ""
     found = [*map(float, succeed(tmp_path / "a.out").stdout.split())]
-    assert found == [3, 6, 9, 12, 1, 13, 52, 12, 24, 36, 48, 5, 6, 8, 1, 1032, 1]
+    assert found == [3, 6, 9, 12, 1, 13, 52, 12, 24, 36, 48, 5, 6, 8, 4, 3, -3, 1, 1032, 1]
 
 
 def test_narrow_pointers_are_refused():
