@@ -13,7 +13,7 @@ FAMILIES = (
 )
 
 
-@pytest.mark.parametrize("kind", ["cpu", "gpu", "sm_90"])
+@pytest.mark.parametrize("kind", ["cpu", "gpu", "sm_90", "panels"])
 def test_kernels_are_clean(kind, tmp_path):
     log = tmp_path / "log"
     oclgrind = ("oclgrind", "--data-races", "--local-mem-size", 1 << 18, "--log", log)
@@ -66,6 +66,11 @@ def main(kind):
     from support.libraries import DeviceMode, device, reference, running_as
 
     print(device().name)
+    if kind == "panels":
+        with running_as("gpu", cholesky={"width": 16, "threads": 32}) as stream:
+            stream.device.units = 2
+            factorisations(stream, Maker("c", 0))
+        return
     # Work-groups that hand results on are beyond OpenCL 1.2; only NVIDIA's entries have them.
     with running_as(kind, device={"groups_run_together": False}, matvec_direct={"longest": 36}) as stream:
         stream.device.units = 2
@@ -83,9 +88,6 @@ def main(kind):
         assert_agrees(blas, reference(), *case(Maker("c", 1, 9), "hpmv"))
         assert_agrees(blas, reference(), "scasum", [33_000, make.numbers(33_000), 1], make.real)
         batches(stream, make)
-        if kind == "gpu":
-            stream.device.tuning["cholesky"]["c"] |= {"width": 16, "threads": 32}
-            factorisations(stream, make)
         print(*sorted({it.common.template for it in stream.device.kernels.families if it.built}))
 
 
