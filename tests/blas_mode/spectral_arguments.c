@@ -11,18 +11,30 @@ enum { MOST = 28, LARGEST = 60, AMPLE = 1 << 15 };
 /* Capitals are options. y is itype, n a size, d a leading dimension, i an index, v and V the bounds, a an array,
    p the pivots, w a workspace and l its size. r and q are those last two, in complex routines alone. */
 static const char *const ROUTINES[][3] = {
-    {"syev", "heev", "JUnadawlr"},                 {"syevd", "heevd", "JUnadawlrqwl"},
-    {"syevx", "heevx", "JRUnadvViivaaadwlraa"},    {"syevr", "heevr", "JRUnadvViivaaadawlrqwl"},
-    {"sygv", "hegv", "yJUnadadawlr"},              {"sygvd", "hegvd", "yJUnadadawlrqwl"},
-    {"sygvx", "hegvx", "yJRUnadadvViivaaadwlraa"}, {"sygst", "hegst", "yUnadad"},
-    {"gesvd", "gesvd", "SSnnadaadadwlr"},          {"gesdd", "gesdd", "Snnadaadadwlra"},
-    {"gels", "gels", "Tnnnadadwl"},                {"gelsd", "gelsd", "nnnadadavawlra"},
-    {"trtri", "trtri", "UDnad"},                   {"potri", "potri", "Unad"},
+    {"syev", "heev", "JUnadawlr"},
+    {"syevd", "heevd", "JUnadawlrqwl"},
+    {"syevx", "heevx", "JRUnadvViivaaadwlraa"},
+    {"syevr", "heevr", "JRUnadvViivaaadawlrqwl"},
+    {"sygv", "hegv", "yJUnadadawlr"},
+    {"sygvd", "hegvd", "yJUnadadawlrqwl"},
+    {"sygvx", "hegvx", "yJRUnadadvViivaaadwlraa"},
+    {"sygst", "hegst", "yUnadad"},
+    {"gesvd", "gesvd", "SSnnadaadadwlr"},
+    {"gesdd", "gesdd", "Snnadaadadwlra"},
+    {"gels", "gels", "Tnnnadadwl"},
+    {"gelsd", "gelsd", "nnnadadavawlra"},
+    {"trtri", "trtri", "UDnad"},
+    {"potri", "potri", "Unad"},
     {"getri", "getri", "nadpwl"},
 };
-static const char *const OPTIONS[128] = {['J'] = "NVv", ['U'] = "UL", ['R'] = "AVIi", ['S'] = "ASONo", ['T'] = "N", ['D'] = "NU"};
+static const char *const OPTIONS[128] = {['J'] = "NVv",   ['U'] = "UL", ['R'] = "AVIi",
+                                         ['S'] = "ASONo", ['T'] = "N",  ['D'] = "NU"};
 
-static struct { char kind, letter; int integer; double *cells; } arguments[MOST];
+static struct {
+  char kind, letter;
+  int integer;
+  double *cells;
+} arguments[MOST];
 static int count, blamed, pivots[LARGEST];
 static char name[16];
 
@@ -37,7 +49,9 @@ static int call(void) {
   for (int i = 0; i < count; i++) {
     const char kind = arguments[i].kind;
     memset(arguments[i].cells, 0, 16 * LARGEST * LARGEST);
-    w[i] = OPTIONS[(int)kind] ? &arguments[i].letter : strchr("yndilq", kind) ? (void *)&arguments[i].integer : arguments[i].cells;
+    w[i] = OPTIONS[(int)kind]       ? &arguments[i].letter
+           : strchr("yndilq", kind) ? (void *)&arguments[i].integer
+                                    : arguments[i].cells;
     if (kind == 'p') w[i] = pivots;
     if (kind == 'V' && arguments[i].integer > 0) w[i] = strchr("sc", *name) ? (void *)&single_one : (void *)&one;
   }
@@ -55,10 +69,12 @@ static void draw(const char *kinds, int is_legal) {
   for (count = 0; *kinds; kinds++) {
     if (strchr("rq", *kinds) && strchr("sd", *name)) continue;
     const char kind = arguments[count].kind = *kinds, *letters = OPTIONS[(int)kind];
-    const int is_wild = !is_legal && rand() % 5 == 0, size = is_legal ? 1 + rand() % (rand() % 2 ? LARGEST : 6) : rand() % 3;
+    const int is_wild = !is_legal && rand() % 5 == 0,
+              size = is_legal ? 1 + rand() % (rand() % 2 ? LARGEST : 6) : rand() % 3;
     int *integer = &arguments[count].integer;
     *integer = is_wild ? rand() % 6 - 1 : kind == 'n' ? size : kind == 'd' ? LARGEST : strchr("lq", kind) ? AMPLE : 1;
-    if (letters) printf(" %c", arguments[count].letter = is_wild && rand() % 2 ? 'x' : letters[rand() % strlen(letters)]);
+    if (letters)
+      printf(" %c", arguments[count].letter = is_wild && rand() % 2 ? 'x' : letters[rand() % strlen(letters)]);
     if (strchr("yndilqV", kind)) printf(" %d", *integer);
     count++;
   }

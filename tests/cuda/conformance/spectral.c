@@ -34,12 +34,14 @@ static void reset(int n) {
     if (!solver) {
         cusolverDnCreate(&solver), cusolverDnCreateParams(&params);
         cusolverDnCreateSyevjInfo(&syevj), cusolverDnCreateGesvdjInfo(&gesvdj);
-        for (double ***array = (double **[]){&a, &b, &w, &u, &v, NULL}; *array; array++) cudaMalloc((void **)*array, sizeof given);
+        for (double ***array = (double **[]){&a, &b, &w, &u, &v, NULL}; *array; array++)
+            cudaMalloc((void **)*array, sizeof given);
         cudaMalloc((void **)&work, ROOM * sizeof *work), cudaMalloc((void **)&info, 2 * sizeof *info);
     }
     for (int cell = 0; cell < CELLS; cell++) {
         const int member = cell / (n * LD), i = cell % LD, j = cell / LD % n;
-        given[cell] = (i * j + i + j + member) % 5 - 2 + (i == j) * i, metric[cell] = i == j ? 4 + i : 1.0 / (1 + i + j);
+        given[cell] = (i * j + i + j + member) % 5 - 2 + (i == j) * i,
+        metric[cell] = i == j ? 4 + i : 1.0 / (1 + i + j);
         spare[cell] = 77;
     }
     put(a, given, sizeof given), put(b, metric, sizeof given), put(info, (int[]){UNSET, UNSET}, 2 * sizeof *info);
@@ -94,17 +96,20 @@ static void eigenproblems(void) {
     numbers("syevd's W", w, 5), eigenpairs("syevd's vectors", 4);
     reset(4), told("values", cusolverDnDsyevd(solver, VALUES, LOWER, 4, a, LD, w, work, ROOM, info));
     numbers("W alone", w, 5), SHOW(got(a)[3 * LD] == given[3 * LD]);
-    reset(4), told("Xsyevd", cusolverDnXsyevd(solver, params, VECTORS, LOWER, 4, REAL, a, LD, REAL, w, REAL, X_WORK, info));
+    reset(4),
+        told("Xsyevd", cusolverDnXsyevd(solver, params, VECTORS, LOWER, 4, REAL, a, LD, REAL, w, REAL, X_WORK, info));
     eigenpairs("Xsyevd's vectors", 4);
     SHOW(cusolverDnXsyevjSetTolerance(syevj, 1e-14)), SHOW(cusolverDnXsyevjSetMaxSweeps(syevj, 50));
     reset(4), told("syevj", cusolverDnDsyevj(solver, VECTORS, LOWER, 4, a, LD, w, work, ROOM, info, syevj));
     numbers("syevj's W", w, 5), eigenpairs("syevj's vectors", 4);
     SHOW(cusolverDnXsyevjGetSweeps(solver, syevj, &sweeps)), SHOW(0 <= sweeps && sweeps < 50);
     SHOW(cusolverDnXsyevjGetResidual(solver, syevj, &residual)), SHOW(0 <= residual && residual < 1e-10);
-    reset(4), told("syevjBatched", cusolverDnDsyevjBatched(solver, VECTORS, LOWER, 4, a, LD, w, work, ROOM, info, syevj, 2));
+    reset(4),
+        told("syevjBatched", cusolverDnDsyevjBatched(solver, VECTORS, LOWER, 4, a, LD, w, work, ROOM, info, syevj, 2));
     numbers("syevjBatched's W", w, 9);
     fits("its second member's vectors", 4, 4, 4, given + 4 * LD, got(a) + 4 * LD, 1, got(a) + 4 * LD, got(w) + 4);
-    reset(4), told("XsyevBatched", cusolverDnXsyevBatched(solver, params, VALUES, UPPER, 4, REAL, a, LD, REAL, w, REAL, X_WORK, info, 2));
+    reset(4), told("XsyevBatched", cusolverDnXsyevBatched(solver, params, VALUES, UPPER, 4, REAL, a, LD, REAL, w, REAL,
+                                                          X_WORK, info, 2));
     numbers("XsyevBatched's W", w, 9);
     reset(4), told("jobz=9", cusolverDnDsyevd(solver, 9, LOWER, 4, a, LD, w, work, ROOM, info));
     reset(4), told("n=-1", cusolverDnDsyevd(solver, VECTORS, LOWER, -1, a, LD, w, work, ROOM, info));
@@ -118,16 +123,22 @@ static void ranges(void) {
     int meig = UNSET;
     int64_t wide = UNSET;
     double low = -1, high = 4;
-#define SYEVDX(range, ...) cusolverDnDsyevdx(solver, VECTORS, CUSOLVER_EIG_RANGE_##range, LOWER, 4, a, LD, __VA_ARGS__, &meig, w, work, ROOM, info)
+#define SYEVDX(range, ...)                                                                                             \
+    cusolverDnDsyevdx(solver, VECTORS, CUSOLVER_EIG_RANGE_##range, LOWER, 4, a, LD, __VA_ARGS__, &meig, w, work, ROOM, \
+                      info)
     reset(4), told("all", SYEVDX(ALL, 0, 0, 0, 0)), SHOW(meig);
-    reset(4), told("the first two", SYEVDX(I, 0, 0, 1, 2)), SHOW(meig), numbers("their W", w, 5), eigenpairs("their vectors", 2);
-    reset(4), told("the next two", SYEVDX(I, 0, 0, 2, 3)), SHOW(meig), numbers("their W", w, 2), eigenpairs("their vectors", 2);
-    reset(4), told("by value", SYEVDX(V, low, high, 0, 0)), SHOW(meig), numbers("their W", w, meig), eigenpairs("their vectors", meig);
+    reset(4), told("the first two", SYEVDX(I, 0, 0, 1, 2)), SHOW(meig), numbers("their W", w, 5),
+        eigenpairs("their vectors", 2);
+    reset(4), told("the next two", SYEVDX(I, 0, 0, 2, 3)), SHOW(meig), numbers("their W", w, 2),
+        eigenpairs("their vectors", 2);
+    reset(4), told("by value", SYEVDX(V, low, high, 0, 0)), SHOW(meig), numbers("their W", w, meig),
+        eigenpairs("their vectors", meig);
     reset(4), told("none", SYEVDX(V, 100, 200, 0, 0)), SHOW(meig);
     reset(4), told("vu < vl", SYEVDX(V, high, low, 0, 0));
     reset(4), told("il=0", SYEVDX(I, 0, 0, 0, 2));
     reset(4), told("iu=5", SYEVDX(I, 0, 0, 1, 5));
-    reset(4), told("Xsyevdx", cusolverDnXsyevdx(solver, params, VALUES, CUSOLVER_EIG_RANGE_V, UPPER, 4, REAL, a, LD, &low, &high, 0, 0, &wide, REAL, w, REAL, X_WORK, info));
+    reset(4), told("Xsyevdx", cusolverDnXsyevdx(solver, params, VALUES, CUSOLVER_EIG_RANGE_V, UPPER, 4, REAL, a, LD,
+                                                &low, &high, 0, 0, &wide, REAL, w, REAL, X_WORK, info));
     SHOW(wide), numbers("its W", w, wide);
 }
 
@@ -141,7 +152,8 @@ static void generalised(void) {
     }
     reset(4), told("sygvj", cusolverDnDsygvj(solver, 1, VECTORS, UPPER, 4, a, LD, b, LD, w, work, ROOM, info, syevj));
     numbers("sygvj's W", w, 5);
-    reset(4), told("sygvdx", cusolverDnDsygvdx(solver, 1, VECTORS, CUSOLVER_EIG_RANGE_I, LOWER, 4, a, LD, b, LD, 0, 0, 2, 3, &meig, w, work, ROOM, info));
+    reset(4), told("sygvdx", cusolverDnDsygvdx(solver, 1, VECTORS, CUSOLVER_EIG_RANGE_I, LOWER, 4, a, LD, b, LD, 0, 0,
+                                               2, 3, &meig, w, work, ROOM, info));
     SHOW(meig), numbers("sygvdx's W", w, 2);
     reset(4), put(b + 2 * (LD + 1), &(double){-1}, sizeof(double));
     told("B is indefinite", cusolverDnDsygvd(solver, 1, VECTORS, LOWER, 4, a, LD, b, LD, w, work, ROOM, info));
@@ -152,26 +164,35 @@ static void svds(void) {
     double residuals[2] = {UNSET, UNSET}, perturbation = UNSET;
 #define GESVD(jobu, jobvt) cusolverDnDgesvd(solver, jobu, jobvt, 4, 3, a, LD, w, u, LD, v, LD, work, ROOM, NULL, info)
 #define TRIPLES(name, left, right, row_step) fits(name, 4, 3, 3, given, got(right), row_step, got(left), got(w))
-    reset(3), told("gesvd A A", GESVD('A', 'A')), numbers("S", w, 4), TRIPLES("U and VT", u, v, LD), SHOW(written(u)), SHOW(written(v));
+    reset(3), told("gesvd A A", GESVD('A', 'A')), numbers("S", w, 4), TRIPLES("U and VT", u, v, LD), SHOW(written(u)),
+        SHOW(written(v));
     reset(3), told("gesvd S S", GESVD('S', 'S')), TRIPLES("U and VT", u, v, LD), SHOW(written(u));
     reset(3), told("gesvd O S", GESVD('O', 'S')), TRIPLES("A and VT", a, v, LD), SHOW(written(u));
     reset(3), told("gesvd S O", GESVD('S', 'O')), TRIPLES("U and A", u, a, LD), SHOW(written(v));
     reset(3), told("gesvd N N", GESVD('N', 'N')), numbers("S", w, 4), SHOW(written(u) + written(v));
     reset(3), told("gesvd x N", GESVD('x', 'N'));
-    reset(3), told("Xgesvd", cusolverDnXgesvd(solver, params, 'A', 'A', 4, 3, REAL, a, LD, REAL, w, REAL, u, LD, REAL, v, LD, REAL, X_WORK, info));
+    reset(3), told("Xgesvd", cusolverDnXgesvd(solver, params, 'A', 'A', 4, 3, REAL, a, LD, REAL, w, REAL, u, LD, REAL,
+                                              v, LD, REAL, X_WORK, info));
     TRIPLES("U and VT", u, v, LD);
     for (int econ = 0; econ < 2; econ++) {
-        reset(3), told("gesvdj", cusolverDnDgesvdj(solver, VECTORS, econ, 4, 3, a, LD, w, u, LD, v, LD, work, ROOM, info, gesvdj));
+        reset(3), told("gesvdj", cusolverDnDgesvdj(solver, VECTORS, econ, 4, 3, a, LD, w, u, LD, v, LD, work, ROOM,
+                                                   info, gesvdj));
         TRIPLES("gesvdj's U and V", u, v, 1), SHOW(written(u)), SHOW(written(v));
-        reset(4), told("wide", cusolverDnDgesvdj(solver, VECTORS, econ, 3, 4, a, LD, w, u, LD, v, LD, work, ROOM, info, gesvdj));
+        reset(4), told("wide", cusolverDnDgesvdj(solver, VECTORS, econ, 3, 4, a, LD, w, u, LD, v, LD, work, ROOM, info,
+                                                 gesvdj));
         fits("wide U and V", 3, 4, 3, given, got(v), 1, got(u), got(w)), SHOW(written(u)), SHOW(written(v));
-        reset(3), told("Xgesvdp", cusolverDnXgesvdp(solver, params, VECTORS, econ, 4, 3, REAL, a, LD, REAL, w, REAL, u, LD, REAL, v, LD, REAL, X_WORK, info, &perturbation));
+        reset(3), told("Xgesvdp", cusolverDnXgesvdp(solver, params, VECTORS, econ, 4, 3, REAL, a, LD, REAL, w, REAL, u,
+                                                    LD, REAL, v, LD, REAL, X_WORK, info, &perturbation));
         TRIPLES("Xgesvdp's U and V", u, v, 1), SHOW(written(u)), SHOW(perturbation == 0);
     }
-    reset(3), told("gesvdjBatched", cusolverDnDgesvdjBatched(solver, VECTORS, 4, 3, a, LD, w, u, LD, v, LD, work, ROOM, info, gesvdj, 2));
-    numbers("its S", w, 7), fits("its second member", 4, 3, 3, given + 3 * LD, got(v) + 3 * LD, 1, got(u) + 4 * LD, got(w) + 3);
+    reset(3), told("gesvdjBatched", cusolverDnDgesvdjBatched(solver, VECTORS, 4, 3, a, LD, w, u, LD, v, LD, work, ROOM,
+                                                             info, gesvdj, 2));
+    numbers("its S", w, 7),
+        fits("its second member", 4, 3, 3, given + 3 * LD, got(v) + 3 * LD, 1, got(u) + 4 * LD, got(w) + 3);
     for (int rank = 3; rank > 1; rank--) {
-        reset(3), told("gesvda", cusolverDnDgesvdaStridedBatched(solver, VECTORS, rank, 4, 3, a, LD, 3 * LD, w, 4, u, LD, STRIDE, v, LD, STRIDE, work, ROOM, info, residuals, 2));
+        reset(3),
+            told("gesvda", cusolverDnDgesvdaStridedBatched(solver, VECTORS, rank, 4, 3, a, LD, 3 * LD, w, 4, u, LD,
+                                                           STRIDE, v, LD, STRIDE, work, ROOM, info, residuals, 2));
         numbers("its S", w, 8), SHOW(written(u)), SHOW(fabs(residuals[1]) < 1e-6);
         fits("its second member", 4, 3, rank, given + 3 * LD, got(v) + STRIDE, 1, got(u) + STRIDE, got(w) + 4);
     }
@@ -185,10 +206,12 @@ static double **list(double *first, int stride) {
 
 static void inverses(void) {
     reset(3), told("potri", cusolverDnDpotri(solver, LOWER, 3, b, LD, work, ROOM, info)), numbers("its A", b, 3 * LD);
-    reset(3), told("Xtrtri", cusolverDnXtrtri(solver, UPPER, CUBLAS_DIAG_UNIT, 3, REAL, b, LD, X_WORK, info)), numbers("its A", b, 3 * LD);
+    reset(3), told("Xtrtri", cusolverDnXtrtri(solver, UPPER, CUBLAS_DIAG_UNIT, 3, REAL, b, LD, X_WORK, info)),
+        numbers("its A", b, 3 * LD);
     reset(3), put(b + LD + 1, &(double){0}, sizeof(double));
     told("singular", cusolverDnXtrtri(solver, UPPER, CUBLAS_DIAG_NON_UNIT, 3, REAL, b, LD, X_WORK, info));
-    reset(3), told("potrfBatched", cusolverDnDpotrfBatched(solver, LOWER, 3, list(b, 3 * LD), LD, info, 2)), numbers("its A", b, LD);
+    reset(3), told("potrfBatched", cusolverDnDpotrfBatched(solver, LOWER, 3, list(b, 3 * LD), LD, info, 2)),
+        numbers("its A", b, LD);
     told("potrsBatched", cusolverDnDpotrsBatched(solver, LOWER, 3, 1, list(b, 3 * LD), LD, list(a, LD), LD, info, 2));
     numbers("its B", a, 2 * LD);
     reset(3), told("indefinite", cusolverDnDpotrfBatched(solver, LOWER, 3, list(a, 3 * LD), LD, info, 2));
@@ -200,10 +223,13 @@ static void least_squares(void) {
     cublasCreate(&blas);
     reset(3), SHOW(cublasDgeqrfBatched(blas, 4, 3, list(a, 3 * LD), LD, list(w, 4), &host_info, 2)), SHOW(host_info);
     numbers("tau", w, 8), numbers("the factors", a, 3 * LD);
-    reset(3), told("gelsBatched", cublasDgelsBatched(blas, CUBLAS_OP_N, 4, 3, 1, list(a, 3 * LD), LD, list(b, LD), LD, &host_info, info, 2));
+    reset(3), told("gelsBatched", cublasDgelsBatched(blas, CUBLAS_OP_N, 4, 3, 1, list(a, 3 * LD), LD, list(b, LD), LD,
+                                                     &host_info, info, 2));
     numbers("X", b, 3), SHOW((int)(1000 * got(b)[LD]));
-    reset(3), SHOW(cublasDgelsBatched(blas, CUBLAS_OP_N, 4, 3, 1, list(a, 3 * LD), LD, list(b, LD), LD, &host_info, NULL, 2));
-    SHOW(cublasDgelsBatched(blas, CUBLAS_OP_N, 4, 3, 1, list(a, 3 * LD), 3, list(b, LD), LD, &host_info, info, 2)), SHOW(host_info);
+    reset(3),
+        SHOW(cublasDgelsBatched(blas, CUBLAS_OP_N, 4, 3, 1, list(a, 3 * LD), LD, list(b, LD), LD, &host_info, NULL, 2));
+    SHOW(cublasDgelsBatched(blas, CUBLAS_OP_N, 4, 3, 1, list(a, 3 * LD), 3, list(b, LD), LD, &host_info, info, 2)),
+        SHOW(host_info);
 }
 
 static void cases(void) {
