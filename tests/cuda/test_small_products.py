@@ -58,7 +58,7 @@ def test_a_warp_for_each_tile(p, tile):
 
 @pytest.mark.parametrize("p", ["z", *(pytest.param(p, marks=LONG) for p in "sdc")])
 @pytest.mark.parametrize("kind", [kind for kind in kinds() if kind != "cpu"])
-def test_a_team_for_each_cell(kind, p):
+def test_a_subgroup_for_each_cell(kind, p):
     make = Maker(p, 2)
     with running_as(kind) as stream, launched(stream) as names:
         stream.device.units = 2

@@ -21,7 +21,7 @@ AMD_LIBRARIES = next(Path("/usr/lib").glob("*/amdgcn/bitcode"), None)
 
 TENSOR = {"cholesky_tiles", "gemm_tensor", "gemm_warp", "solve_tiles"}
 WITHOUT_TENSOR = {"gemm_portable", "cholesky_panel"}
-WITHOUT_WAITING = {"lu_slice", "lu_column", "qr_slice"}
+WITHOUT_WAITING = {"lu_subpanel", "lu_column", "qr_subpanel"}
 GENERATIONS = {  # the cards of a kind, the other kinds' own kernels, and instructions that its PTX must hold
     "sm_80": (["sm_80"], WITHOUT_TENSOR, ["m8n8k4", "m16n8k32", "cp.async"]),
     "sm_86": (["sm_86", "sm_89", "sm_120"], TENSOR, ["m16n8k32", "cp.async"]),

@@ -62,13 +62,13 @@ def test_recursion(kind, p, monkeypatch):
 
 
 @pytest.mark.parametrize("p", ["d", *(pytest.param(p, marks=pytest.mark.long) for p in "scz")])
-def test_portable_panels_give_the_same_bits_by_slices_and_by_columns(p):
+def test_portable_panels_give_the_same_bits_by_subpanels_and_by_columns(p):
     for rows in 300, 2049:
         a = normal(p, rows, 13)
         a[7], a[:, 9] = a[rows - 1], 0
-        sliced, by_columns = ours("gpu", a), ours(new_stream("gpu", lu={"slices": []}), a)
-        assert sliced[1:] == by_columns[1:] == theirs(a)[1:]
-        assert np.array_equal(sliced[0], by_columns[0])
+        by_subpanels, by_columns = ours("gpu", a), ours(new_stream("gpu", lu={"subpanels": []}), a)
+        assert by_subpanels[1:] == by_columns[1:] == theirs(a)[1:]
+        assert np.array_equal(by_subpanels[0], by_columns[0])
     check("gpu", normal(p, 9000, 35))
 
 

@@ -142,7 +142,7 @@ def test_nan_leaves_the_columns_before_it_alone(kind, p):
 
 @pytest.mark.parametrize(("kind", "p"), EVERYWHERE)
 def test_tall_panels_whether_or_not_their_groups_meet(kind, p):
-    """A CPU device cannot run 40 groups at once, so there one of them closes the roll."""
+    """A CPU device cannot run 40 groups at once, so there one of them closes the counter."""
     for units, rows in (1, 700), (2, 1300), (40, 9001):
         check_same(stream_of(kind, units=units), p, random(p, rows, 5 if units > 2 else 34))
     with mock.patch.object(qr, "PATIENCE", 0):

@@ -30,7 +30,7 @@ def test_device_mode(kind, p, family):
 @pytest.mark.parametrize("family", ["gemv", "gbmv"])
 @pytest.mark.parametrize("p", "sdcz")
 def test_the_tiles_that_a_gpu_keeps_for_large_matrices(p, family):
-    with running_as("gpu", matvec_teams={"longest": 0}, matvec_dense={"most_turns": 0}):
+    with running_as("gpu", matvec_subgroups={"longest": 0}, matvec_dense={"most_turns": 0}):
         for make in makers(p, family, 12):
             assert_agrees(DeviceMode(offset=1), reference(), *case(make, family))
 

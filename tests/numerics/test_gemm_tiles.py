@@ -29,11 +29,11 @@ def test_tile_edges(kind, p, tile):
     make, bm, bn, bk = Maker(p, 1), tile["bm"], tile["bn"], tile["bk"]
     assert tuning.is_sound(p, tile | {"kernel": tuning.built_in(kind)["gemm"][p]["kernel"]})
     shapes = (7, 11, 15), (bm - 1, bn + 1, bk - 1), (bm + 1, bn - 1, 5 * bk + 1), (2 * bm, 9 * bn, bk)
-    whole_slabs = (bm + 1, bn + 3, 7 * bk - 1), (bm, 2 * bn, 6 * bk), (bm, bn, 2 * bk)
+    whole_k_tiles = (bm + 1, bn + 3, 7 * bk - 1), (bm, 2 * bn, 6 * bk), (bm, bn, 2 * bk)
     with running_as(kind, gemm={"tiles": [tile]}):
         for trans, (offset, ld) in LAYOUTS:
             make.ld_multiple = ld
-            for m, n, k in shapes + whole_slabs:
+            for m, n, k in shapes + whole_k_tiles:
                 arguments = gemm(make, *trans, m, n, k, make.numbers(1)[0], make.scalar())
                 assert_agrees(DeviceMode(offset), reference(), p + "gemm", arguments)
 

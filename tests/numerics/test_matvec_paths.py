@@ -11,11 +11,11 @@ from support.libraries import DeviceMode, kinds, reference, running_as
 
 GPUS = [kind for kind in kinds() if kind != "cpu"]
 NO_DENSE = {"matvec_dense": {"most_turns": 0}}
-NO_TEAMS = NO_DENSE | {"matvec_teams": {"longest": 0}}
+NO_SUBGROUPS = NO_DENSE | {"matvec_subgroups": {"longest": 0}}
 PATHS = {
-    "matvec_teams": NO_DENSE,
-    "matvec_direct": NO_TEAMS | {"matvec_direct": {"longest": 1000}},
-    "matvec_gpu": NO_TEAMS,
+    "matvec_subgroups": NO_DENSE,
+    "matvec_direct": NO_SUBGROUPS | {"matvec_direct": {"longest": 1000}},
+    "matvec_gpu": NO_SUBGROUPS,
 }
 
 

@@ -51,7 +51,7 @@ def test_the_cost_model_takes_clear_gains_and_no_losses():
 
 @pytest.mark.parametrize("kind", kinds())
 def test_auto_is_native_without_tensor_cores_for_bytes(kind):
-    free = {"start": 0, "block": 0, "slab": 0, "native_flops": 1, "split_bytes": 1 << 30}
+    free = {"start": 0, "block": 0, "k_tile": 0, "native_flops": 1, "split_bytes": 1 << 30}
     with running("auto", kind, modular=free) as stream, counting(stream) as counts:
         multiply(np.ones((40, 40)), np.ones((40, 40)))
     assert bool(counts) == (kind.startswith("sm_") and "cpu" not in kinds())

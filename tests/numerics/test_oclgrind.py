@@ -49,14 +49,14 @@ def factorisations(stream, make):
 
     info, tuning = np.zeros((), np.int32), stream.device.tuning
     run(stream, cholesky.potrf, Triangle(make.numbers(50, 50) + 50 * np.eye(50, dtype=make.dtype), True), info)
-    for slices in [{"down": 2, "width": 2}], []:
-        tuning["lu"]["c"]["slices"] = tuning["qr"]["c"]["slices"] = slices
+    for subpanels in [{"down": 2, "width": 2}], []:
+        tuning["lu"]["c"]["subpanels"] = tuning["qr"]["c"]["subpanels"] = subpanels
         run(stream, lu.getrf, make.numbers(300, 5), np.zeros(5, np.int32), info)
         run(
             stream,
             qr.geqrf,
-            make.numbers(300 if slices else 1100, 5 if slices else 2),
-            make.numbers(5 if slices else 2),
+            make.numbers(300 if subpanels else 1100, 5 if subpanels else 2),
+            make.numbers(5 if subpanels else 2),
         )
         stream.forget_plans()
 

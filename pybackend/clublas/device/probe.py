@@ -23,7 +23,7 @@ from clublas.view import KERNEL_FIELDS
 
 THREADS, ROUNDS, CHAINS = 256, 256, 8
 MULTIPLY_ADDS = 1, 1, 16 * 8 * 8 // 32, 16 * 8 * 32 // 32  # of each instruction, for one work-item
-SLAB_MULTIPLY_ADDS = 256 * 128 * 128  # see `slab` in tuning.toml
+K_TILE_MULTIPLY_ADDS = 256 * 128 * 128  # see `k_tile` in tuning.toml
 NATIVE_SHARE, BYTES_SHARE = 0.85, 0.9  # of a unit's peak that a product reaches
 
 
@@ -87,6 +87,6 @@ def apply(found: Findings, device: cl.Device, tuning: Tuning) -> None:
         if tuning["gemm"][letter]["kernel"] == "gemm_tensor":
             native = found.fp64_mma
         rates["native_flops"] = max(1, round(2 * native * NATIVE_SHARE * units * gigahertz))
-        rates["slab"] = round(SLAB_MULTIPLY_ADDS / (found.byte_mma * BYTES_SHARE * gigahertz))
+        rates["k_tile"] = round(K_TILE_MULTIPLY_ADDS / (found.byte_mma * BYTES_SHARE * gigahertz))
         rates["split_bytes"] = rates["combine_bytes"] = max(1, round(rates["bytes_per_clock"] * units * gigahertz))
         tuning["transfer"][letter]["mapped"] &= found.maps_host

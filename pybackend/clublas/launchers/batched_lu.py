@@ -6,8 +6,8 @@ from clublas.view import View
 
 THREADS = 64
 LOCAL_BYTES = 2 * 33 * 32 * 8  # two members of order 32 in D; more would leave a compute unit too few work-groups
-LARGEST_ALONE = 32  # order up to which one team factors a lone matrix
-WIDEST = 32  # columns of B that one team solves for
+LARGEST_ALONE = 32  # order up to which one subgroup factors a lone matrix
+WIDEST = 32  # columns of B that one subgroup solves for
 
 
 def _launch(template: str, views: tuple[View, ...], cols: int, jobs: int, integers: tuple[int, ...] = ()) -> None:
@@ -16,9 +16,9 @@ def _launch(template: str, views: tuple[View, ...], cols: int, jobs: int, intege
     device, cells = a.plan.device, LOCAL_BYTES // a.precision.size
     room = 0 if device.has_cpu_kernels else cells // ((a.rows | 1) * cols)
     variant = {"threads": 1 if device.has_cpu_kernels else THREADS, "cells": cells, "staged": room > 0}
-    teams = greater(1, lesser(room, THREADS // a.rows))
+    subgroups = greater(1, lesser(room, THREADS // a.rows))
     kernel = device.kernel(template, a.precision, "map", **variant)
-    a.plan.launch(kernel, ceil_div(jobs, teams), views, (teams, a.batch, *integers))
+    a.plan.launch(kernel, ceil_div(jobs, subgroups), views, (subgroups, a.batch, *integers))
 
 
 def factor(a: View, pivots: View | None, info: View) -> None:

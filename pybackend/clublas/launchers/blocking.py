@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from clublas.integers import ceil_div, lesser, rounded
 
-TILE_ROWS, TILE_COLS, SLAB = 256, 128, 128  # as in kernels/gemm/gate.fypp and kernels/modular/modular_common.fypp
+TILE_ROWS, TILE_COLS, K_TILE = 256, 128, 128  # as in kernels/gemm/gate.fypp and kernels/modular/modular_common.fypp
 DEEPEST = 32768  # a sum of so many products of bytes fits 31 bits
 GUARD_SUM_BYTES = 8
 
@@ -19,7 +19,7 @@ class Shape(NamedTuple):
 
 
 class Blocks(NamedTuple):
-    """The size of a block, in whole tiles and slabs."""
+    """The size of a block, in whole tiles and k-tiles."""
 
     rows: int
     cols: int
@@ -47,20 +47,20 @@ def spans(total: int, most: int) -> Iterator[tuple[int, int]]:
 def cut(shape: Shape, planes: int, down: int = 1, across: int = 1, deep: int = 1) -> Blocks:
     """In so many pieces along m, n and k, and more along k if the sums need it. One plane is the guard's."""
     rows, cols = rounded(ceil_div(shape.m, down), TILE_ROWS), rounded(ceil_div(shape.n, across), TILE_COLS)
-    depth = rounded(ceil_div(shape.k, deep * ceil_div(shape.k, DEEPEST)), SLAB)
+    depth = rounded(ceil_div(shape.k, deep * ceil_div(shape.k, DEEPEST)), K_TILE)
     kept_bytes = planes if planes > 1 else GUARD_SUM_BYTES if depth < shape.k else 0
     return Blocks(rows, cols, depth, planes, kept_bytes, shape.is_gram and down == 1)
 
 
 def fitting(shape: Shape, planes: int, room: int) -> Blocks | None:
-    """Large blocks that need at most `room` bytes, unless one tile and slab need more."""
+    """Large blocks that need at most `room` bytes, unless one tile and k-tile need more."""
     pieces = [1, 1, 1]
     while sum((blocks := cut(shape, planes, *pieces)).sizes) > room:
         # A cut in m means splitting B once more. Cuts in k cost little, and those in n nothing until k has one.
         lengths = [
             blocks.rows if blocks.rows > TILE_ROWS else 0,
             blocks.cols * (4 if blocks.depth >= shape.k else 1) if blocks.cols > TILE_COLS else 0,
-            blocks.depth // 4 if blocks.depth > SLAB else 0,
+            blocks.depth // 4 if blocks.depth > K_TILE else 0,
         ]
         if not any(lengths):
             return None

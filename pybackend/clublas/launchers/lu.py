@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from clublas.device.tuning import Parameters
 from clublas.integers import ceil_div, greater, lesser, rounded
-from clublas.launchers import slices, vectors
+from clublas.launchers import subpanels, vectors
 from clublas.plans.nested import repeated
 from clublas.precision import PRECISIONS, record
 from clublas.view import View
 
 HELPERS = 64  # work-items of a group that hold no row of a panel
 MOST_GROUPS = 128  # that share a panel
-PATIENCE = 1 << 15  # looks at the roll before a group takes a shared panel alone: about as long as that would take
+PATIENCE = 1 << 15  # looks at the counter before a group takes a shared panel alone: about as long as that would take
 WORTH_OVERLAPPING = 12 << 20  # bytes that are updated
 STRIP_PANELS, WIDEST_STRIP = 4, 4096  # the latter keeps a mailbox's rounds within a tag's 16 bits
 OFFER_HEAD = 16  # bytes; see kernels/factor/lu_column.fypp
@@ -25,7 +25,7 @@ def _parameters(a: View) -> Parameters:
 
 
 def _mailbox_words(a: View, width: int, groups: int) -> int:
-    """See kernels/factor/lu_mail.fypp. The rolls come last."""
+    """See kernels/factor/lu_exchange.fypp. The counters come last."""
     return 4 * MOST_GROUPS + groups * width * a.precision.size + ceil_div(a.cols, 2)
 
 
@@ -52,7 +52,7 @@ def _goes_by_launches(a: View) -> bool:
 
 
 def panel_width(a: View) -> int:
-    return int(_parameters(a)["width_in_registers" if _fits_registers(a) or slices.fit("lu", a) else "width"])
+    return int(_parameters(a)["width_in_registers" if _fits_registers(a) or subpanels.fit("lu", a) else "width"])
 
 
 def is_strip(a: View) -> bool:
@@ -71,8 +71,8 @@ def as_words(integers: View | None, like: View) -> View:
 
 
 @repeated
-def _launch_slices(index: int, panel: View, held: View, pivots: View, info: View, first: int) -> None:
-    kernel, width, _ = slices.of("lu", panel)
+def _launch_subpanels(index: int, panel: View, held: View, pivots: View, info: View, first: int) -> None:
+    kernel, width, _ = subpanels.of("lu", panel)
     panel.plan.launch(kernel, panel.cols, (panel, held, pivots, info), (first, index * width))
 
 
@@ -85,10 +85,10 @@ def _launch_columns(j: int, panel: View, offers: View, pivots: View, info: View,
 
 def _factor_by_launches(panel: View, pivots: View, info: View, first: int) -> None:
     plan, threads = panel.plan, _parameters(panel)["threads"]
-    if slices.fit("lu", panel):
-        _, width, launches = slices.of("lu", panel)
+    if subpanels.fit("lu", panel):
+        _, width, launches = subpanels.of("lu", panel)
         with plan.workspace(panel.precision, panel.rows, 2 * width) as held:
-            _launch_slices(launches, panel, held, pivots, info, first)
+            _launch_subpanels(launches, panel, held, pivots, info, first)
         return
     offer = record(OFFER_HEAD + _parameters(panel)["width"] * panel.precision.size)
     most = max(1, min(threads, 2 * plan.device.units, plan.device.memory.workspace // (4 * offer.size) - 1))

@@ -12,7 +12,7 @@ BYTES_IN_FLIGHT, MOST_IN_FLIGHT = 64, 8  # of A, and loads of it, for one work-i
 SEGMENT = 128  # bytes: work-groups share out a column in multiples of this
 BUSY_UNIT, FULL_UNIT = 384, 1024  # work-items: enough to beat tiles, and what a compute unit holds at once
 WARP = 32
-TURNS_PER_SUM = 4  # enough waits for memory to hide the adding up of a team's sums
+TURNS_PER_SUM = 4  # enough waits for memory to hide the adding up of a subgroup's sums
 MOST_COLUMNS = 1 << 31  # it counts them in 32 bits
 
 
@@ -47,8 +47,8 @@ def _is_direct(a: View) -> bool:
     return _reach(a) <= longest or greater(a.rows, a.cols) <= SMALL
 
 
-def _suits_teams(a: View) -> bool:
-    limits = a.plan.device.tuning["matvec_teams"][a.precision.letter]
+def _suits_subgroups(a: View) -> bool:
+    limits = a.plan.device.tuning["matvec_subgroups"][a.precision.letter]
     if not limits["longest"] or a.flags & UNIT or a.qr or a.qc:
         return False
     if a.rows > limits["longest"] and _is_direct(a):
@@ -97,11 +97,11 @@ def _without_diagonal(a: View) -> View:
     return a._replace(ku=-1) if a.is_lower else a._replace(kl=-1)
 
 
-def _launch_teams(alpha: complex, a: View, x: View, beta: complex, y: View) -> None:
+def _launch_subgroups(alpha: complex, a: View, x: View, beta: complex, y: View) -> None:
     device, mirrored = a.plan.device, bool(a.flags & MIRRORED)
-    parameters = device.tuning["matvec_teams"][a.precision.letter]
+    parameters = device.tuning["matvec_subgroups"][a.precision.letter]
     threads = parameters["mirrored_threads" if mirrored else "threads"]
-    kernel = device.kernel("matvec_teams", a.precision, "matvec_teams", mirrored=mirrored, threads=threads)
+    kernel = device.kernel("matvec_subgroups", a.precision, "matvec_subgroups", mirrored=mirrored, threads=threads)
     sides = (stored := _without_diagonal(a), a.mirror_of(stored).unused) if mirrored else (a,)
     a.plan.launch(kernel, ceil_div(a.rows, parameters["rows"]), (*sides, x, y), (), (alpha, beta))
 
@@ -139,8 +139,8 @@ def product(alpha: complex, a: View, x: View, beta: complex, y: View) -> None:
         kernel = device.kernel("matvec_dense", precision, "matvec_dense", **grid.variant)
         plan.launch(kernel, grid.groups, (a, x, y), (grid.lanes,), (alpha, beta))
         return
-    if x is not y and _suits_teams(a):
-        _launch_teams(alpha, a, x, beta, y)
+    if x is not y and _suits_subgroups(a):
+        _launch_subgroups(alpha, a, x, beta, y)
         return
     if _is_direct(a) and x is y:
         with plan.workspace(precision, x.rows) as old:

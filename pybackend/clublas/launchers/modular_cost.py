@@ -2,12 +2,12 @@
 
 from clublas.device.device import Device
 from clublas.integers import ceil_div, greater, lesser
-from clublas.launchers.blocking import SLAB, TILE_COLS, TILE_ROWS, Blocks, Shape
+from clublas.launchers.blocking import K_TILE, TILE_COLS, TILE_ROWS, Blocks, Shape
 from clublas.precision import Precision
 
 CLEAR_GAIN = 103  # percent, besides the 0 to 5 by which the model overrates the modular product's time
-# Fitted to an H100. A tile's start and store, in slabs: of a residue's product, and of the guard's.
-TILE_SLABS, GUARD_TILE_SLABS, SHALLOWEST_SLABS = 2, 5, 3
+# Fitted to an H100. A tile's start and store, in k-tiles: of a residue's product, and of the guard's.
+TILE_K_TILES, GUARD_TILE_K_TILES, SHALLOWEST_K_TILES = 2, 5, 3
 FEWEST_LINES = 1024  # an operand with fewer takes as long to read, since it leaves the device partly idle
 GUARD_READS = 2  # of each operand: for its norms, and for its magnitudes
 
@@ -42,10 +42,10 @@ def modular_time(device: Device, precision: Precision, shape: Shape, blocks: Blo
     operands = (of_a + of_b) * (GUARD_READS * precision.size + 1) + split * (precision.size + blocks.planes)
     tiles = _tiles(shape, TILE_ROWS, TILE_COLS)
     rounds = ceil_div(tiles * blocks.planes, device.units * down * across) * down * across * deep
-    slabs = rounds * (greater(blocks.depth // SLAB, SHALLOWEST_SLABS) + TILE_SLABS)
-    slabs += ceil_div(tiles, device.units) * (ceil_div(k, SLAB) + GUARD_TILE_SLABS)
+    k_tiles = rounds * (greater(blocks.depth // K_TILE, SHALLOWEST_K_TILES) + TILE_K_TILES)
+    k_tiles += ceil_div(tiles, device.units) * (ceil_div(k, K_TILE) + GUARD_TILE_K_TILES)
     result = tiles * (TILE_ROWS * TILE_COLS * (precision.size + blocks.planes))
-    time: int = rates["start"] + (down * across * deep - 1) * rates["block"] + slabs * rates["slab"]
+    time: int = rates["start"] + (down * across * deep - 1) * rates["block"] + k_tiles * rates["k_tile"]
     traffic: int = operands // rates["split_bytes"] + result // rates["combine_bytes"]
     return time + traffic
 
@@ -60,7 +60,7 @@ def gains(
     device: Device, precision: Precision, shape: Shape, blocks: Blocks, on_loan: bool = False, percent: int = CLEAR_GAIN
 ) -> bool:
     """On a caller's queue, the memory is `on_loan` for the one call."""
-    loan: int = device.tuning["modular"][precision.letter]["loan"] * on_loan
+    loan: int = device.tuning["modular"][precision.letter]["loan"] if on_loan else 0
     return (modular_time(device, precision, shape, blocks) + loan) * percent < native_time(
         device, precision, shape
     ) * 100

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from clublas.integers import ceil_div, greater, lesser, rounded
 from clublas.launchers import blocking
-from clublas.launchers.blocking import SLAB, TILE_COLS, TILE_ROWS, Blocks, Shape, spans
+from clublas.launchers.blocking import K_TILE, TILE_COLS, TILE_ROWS, Blocks, Shape, spans
 from clublas.launchers.moduli import Moduli
 from clublas.view import CONJUGATE, View
 
@@ -98,7 +98,7 @@ class Launches:
     def _split(self, x: View, lines: View, first: int, tiles: View, planes: View, for_guard: bool) -> None:
         """x begins at line `first`. Nothing is done if no tile is listed."""
         views = x, lines._replace(offset=lines.offset + first * (LINE_BYTES // WORD)), tiles, planes
-        groups = ceil_div(x.rows, SPLIT_LINES) * ceil_div(x.cols, SLAB)
+        groups = ceil_div(x.rows, SPLIT_LINES) * ceil_div(x.cols, K_TILE)
         self._launch("split", groups, views, by_columns=x.rs == 1, for_guard=for_guard)
 
     def _sweep(self, blocks: Blocks, everywhere: View, scalars: Sequence[complex]) -> None:

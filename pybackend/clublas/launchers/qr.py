@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from clublas.device.tuning import Parameters
 from clublas.integers import ceil_div, greater, lesser, power_of_two, rounded
-from clublas.launchers import slices, vectors
+from clublas.launchers import subpanels, vectors
 from clublas.plans.nested import repeated
 from clublas.precision import record
 from clublas.view import View, dense
 
 MOST_TILES_ALONE = 8  # where groups may not wait, a taller panel takes a launch for each column
-PATIENCE = 1 << 16  # looks at the roll: some 30 ms on an H100
+PATIENCE = 1 << 16  # looks at the counter: some 30 ms on an H100
 BLOCK, WIDEST_BLOCK = 256, 1024  # columns; a block beyond the first is factored by halves
 BLOCKS_ACROSS = 4  # of what is updated, at the least
 WORTH_OVERLAPPING = 1 << 19  # cells that are updated
@@ -28,7 +28,7 @@ class Block(NamedTuple):
     tau: View
     head: View  # the square at their top, as it will be in the end
     t: View  # T^H, where Q = I - V T V^H
-    mailbox: View  # a roll for each column, and then the letters
+    mailbox: View  # a counter for each column, and then the messages
     above: int = 0  # rows of the outermost block that are over these
 
     def part(self, at: int, width: int) -> "Block":
@@ -72,8 +72,8 @@ def orthogonal_width(q: View) -> int:
 def part_width(v: View) -> int | None:
     """Of the parts of a block, unless it is a panel."""
     panel: int = _tile(v)["width"]
-    if slices.fit("qr", v):
-        panel = max(panel, min(_tile(v)["sliced_width"], power_of_two(v.plan.device.units)))
+    if subpanels.fit("qr", v):
+        panel = max(panel, min(_tile(v)["widest"], power_of_two(v.plan.device.units)))
     return power_of_two(v.cols - 1) if v.cols > BLOCK else panel if v.cols > panel else None
 
 
@@ -84,7 +84,7 @@ def strip_width(t: View, c: View) -> int:
     return ceil_div(c.cols, ceil_div(c.cols, most // grain * grain) * grain) * grain
 
 
-def _letter_words(v: View) -> int:
+def _message_words(v: View) -> int:
     """In the mailbox, for each sender."""
     return 2 * int(_tile(v)["width"]) * v.precision.size // 4
 
@@ -93,19 +93,19 @@ def _groups(v: View) -> int:
     device, tiles = v.plan.device, ceil_div(v.rows, _tile(v)["rows"])
     if device.has_cpu_kernels or tiles <= (1 if device.groups_run_together else MOST_TILES_ALONE):
         return 1
-    return greater(1, lesser(tiles + 1, min(device.units, device.memory.workspace // 8 // (8 * _letter_words(v)) - 1)))
+    return greater(1, lesser(tiles + 1, min(device.units, device.memory.workspace // 8 // (8 * _message_words(v)) - 1)))
 
 
 @contextmanager
 def block(v: View, tau: View) -> Iterator[Block]:
     plan, precision, width, groups = v.plan, v.precision, v.cols, _groups(v)
-    rolls = rounded(width, 32)  # words, so that the letters begin a cache line
+    counters = rounded(width, 32)  # words, so that the messages begin a cache line
     with (
         plan.workspace(precision, width, width) as head,
         plan.workspace(precision, width, width) as t,
-        plan.workspace(record(8), rolls + (groups + 1) * _letter_words(v) if groups > 1 else 0) as mailbox,
+        plan.workspace(record(8), counters + (groups + 1) * _message_words(v) if groups > 1 else 0) as mailbox,
     ):
-        yield Block(v, tau, head, t, mailbox._replace(offset=rolls))
+        yield Block(v, tau, head, t, mailbox._replace(offset=counters))
 
 
 def prepare(block: Block) -> None:
@@ -132,9 +132,9 @@ def _launch_columns(j: int, panel: Block) -> None:
 
 
 @repeated
-def _launch_slices(index: int, panel: Block, held: View) -> None:
+def _launch_subpanels(index: int, panel: Block, held: View) -> None:
     v, tau, head, t, _, above = panel
-    kernel, width = slices.of("qr", v)[:2]
+    kernel, width = subpanels.of("qr", v)[:2]
     v.plan.launch(kernel, v.cols, (v, held, head, t, tau), (above, index * width, _headroom(v)))
 
 
@@ -142,10 +142,10 @@ def factor_panel(panel: Block) -> None:
     v, tau, head, t, above = *panel[:4], panel.above
     if v.plan.device.has_cpu_kernels:
         v.plan.launch(v.plan.device.kernel("qr_cpu", v.precision, "map"), 1, (v, head, t, tau), (above,))
-    elif slices.fit("qr", v):
-        _, width, launches = slices.of("qr", v)
+    elif subpanels.fit("qr", v):
+        _, width, launches = subpanels.of("qr", v)
         with v.plan.workspace(v.precision, 2 * width * v.rows + v.cols * v.cols) as held:
-            _launch_slices(launches, panel, held)
+            _launch_subpanels(launches, panel, held)
     elif v.plan.device.groups_run_together or _groups(v) == 1:
         _launch(panel, 0, v.cols)
     else:

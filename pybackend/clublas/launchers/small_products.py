@@ -7,7 +7,7 @@ from clublas.launchers.matvec import BUSY_UNIT, FULL_UNIT, SEGMENT, WARP
 from clublas.launchers.pointers import Lists
 from clublas.view import View
 
-SHALLOW = 64  # depth. A warp waits for each slab, and beyond this needs a device full of others to hide that
+SHALLOW = 64  # depth. A warp waits for each k-tile, and beyond this needs a device full of others to hide that
 
 Members = View | Lists | None  # of a batch that is not strided
 
@@ -71,7 +71,7 @@ def direct(alpha: complex, a: View, b: View, beta: complex, c: View, members: Me
     lanes = greater(1, lesser(lesser(wanted, k // most), threads if along_k else threads // adjacent))
     variant = {
         "at_once": Choice((most // 2, most), is_less(most // 2, k)),
-        "has_teams": Choice((False, True), is_less(1, lanes)),
+        "has_subgroups": Choice((False, True), is_less(1, lanes)),
     }
     listed, views, integers = listing(members, c)
     kernel = device.kernel("gemm_direct", c.precision, "gemm_direct", listed=listed, **variant)
