@@ -19,10 +19,11 @@ program lowest_states
     s(i + 1, i) = step / 6
   end do
 
-  call dsygvx(1, 'V', 'I', 'L', n, h, n, s, n, 0d0, 0d0, 1, states, 0d0, found, energies, z, n, asked, -1, iwork, ifail, info)
+  call dsygvx(1, 'V', 'I', 'L', n, h, n, s, n, 0d0, 0d0, 1, states, 0d0, found, energies, z, n, &
+              asked, -1, iwork, ifail, info)
   allocate (work(int(asked(1))))
-  call dsygvx(1, 'V', 'I', 'L', n, h, n, s, n, 0d0, 0d0, 1, states, 0d0, found, energies, z, n, work, size(work), iwork, &
-              ifail, info)
+  call dsygvx(1, 'V', 'I', 'L', n, h, n, s, n, 0d0, 0d0, 1, states, 0d0, found, energies, z, n, &
+              work, size(work), iwork, ifail, info)
   if (info /= 0 .or. found /= states) error stop 'DSYGVX failed'
 
   exact = [(12 * (sin(i * pi * step / 2) / step)**2 / (2 + cos(i * pi * step)), i = 1, states)]  ! on this mesh

@@ -42,7 +42,8 @@ SHARED int on_handle(const char *symbol, const char *routine, const void *given,
   const struct handle *handle = given;
   const int on_device = mark == XT_MARK ? ARRAYS_ANYWHERE : mark == CUBLAS_MARK && handle->settings[POINTER_MODE];
   struct call call;
-  return submit(&call, symbol, routine, (struct setting){stream_of(handle), on_device, index_bytes}, flops, count, words);
+  const struct setting setting = {stream_of(handle), on_device, index_bytes};
+  return submit(&call, symbol, routine, setting, flops, count, words);
 }
 
 SHARED int create_handle(const char *symbol, void *place, enum mark mark, const intptr_t *settings) {

@@ -1,6 +1,6 @@
 """What NVIDIA's libraries printed for the programs here, and what we should print instead where we mean to differ.
 
-Each NAME.txt is the standard output of NAME.c on an H100, with runtime 13.0, cuBLAS 13.1 and cuSOLVER 12.0:
+Each NAME.txt is the standard output of NAME.c on an H100 or H200, with runtime 13.0, cuBLAS 13.1 and cuSOLVER 12.0:
 
     gcc NAME.c -I$CUDA_HOME/include -L$CUDA_HOME/lib64 -lcusolver -lcublas -lcudart && ./a.out > NAME.txt
 """

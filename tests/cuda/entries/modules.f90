@@ -49,10 +49,12 @@ program modules
   call ok(cusolverDnDgetrf_bufferSize(solver, 2, 2, a, 2, elements))
   matrix = reshape([0, 3, -4, 0], [2, 2])
   call ok(cudaMemcpy(a, matrix, bytes, cudaMemcpyHostToDevice))
-  call ok(cusolverDnDgesvd(solver, "N", "N", 2, 2, a, 2, x, c_null_ptr, 1, c_null_ptr, 1, c_null_ptr, 0, c_null_ptr, scalar))
+  call ok(cusolverDnDgesvd(solver, "N", "N", 2, 2, a, 2, x, c_null_ptr, 1, c_null_ptr, 1, &
+                           c_null_ptr, 0, c_null_ptr, scalar))
   call ok(cudaMemcpy(vector, x, bytes, cudaMemcpyDeviceToHost))
   call ok(cusolverDnCreateSyevjInfo(jacobi))
-  call ok(cusolverDnDsyevj(solver, CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_LOWER, 2, a, 2, x, c_null_ptr, 0, scalar, jacobi))
+  call ok(cusolverDnDsyevj(solver, CUSOLVER_EIG_MODE_VECTOR, CUBLAS_FILL_MODE_LOWER, 2, a, 2, x, &
+                           c_null_ptr, 0, scalar, jacobi))
   call ok(cudaMemcpy(number, x, c_sizeof(number), cudaMemcpyDeviceToHost))
   print *, nint(vector(:2)), nint(number)
   call ok(cudaGetDeviceProperties(properties, 0))

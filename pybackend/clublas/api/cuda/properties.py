@@ -90,10 +90,10 @@ def closest_device(address: int, version: int) -> int:
 
 def cudaDeviceGetAttribute(handle: Handle, address: int, number: int, device: int) -> None:
     properties, attribute = _properties(device), device_attributes().get(number)
-    if not attribute:
+    if not 0 < number <= max(device_attributes()):  # a gap in the numbering answers too
         raise refusal(CudaError.INVALID_VALUE, f"attribute {number} is no cudaDeviceAttr that clublas knows")
-    values = properties.get(attribute.field or "")
-    give(address, ctypes.c_int(min(values[attribute.element], INT_MAX) if values else 0))
+    values = properties.get(attribute.field or "") if attribute else None
+    give(address, ctypes.c_int(min(values[attribute.element], INT_MAX) if attribute and values else 0))
 
 
 def cudaHostGetFlags(handle: Handle, address: int, pointer: int) -> None:

@@ -4,7 +4,6 @@ import ctypes
 import re
 from ctypes import c_int
 
-from clublas.api.cuda.hints import device_number
 from clublas.api.cuda.outputs import give, require_flags
 from clublas.device.facts import facts
 from clublas.errors import CudaError, refusal
@@ -28,7 +27,7 @@ def _require_two(device: int, other: int) -> None:
 
 def cudaDeviceEnablePeerAccess(handle: Handle, other: int, flags: int) -> None:
     require_flags(flags, 0)
-    _require_two(device_number(handle), other)
+    peers.peer(other)
     raise refusal(CudaError.PEER_ACCESS_UNSUPPORTED, "no device reaches another's memory; copies work without it")
 
 

@@ -1,18 +1,24 @@
-"""What NVIDIA's batched routines offer beside LAPACK's results."""
+"""What NVIDIA's routines offer beside LAPACK's results."""
 
 from clublas.launchers.gemm import copy
 from clublas.operations.blas.extensions import dgmm
 from clublas.operations.blas.level1 import nrm2
 from clublas.operations.blas.level3 import gemm
-from clublas.operations.lapack import least_squares
+from clublas.operations.lapack import inverses, least_squares
 from clublas.plans.nested import repeated
 from clublas.precision import record
-from clublas.view import View, dense
+from clublas.view import UNIT, View, dense
 
 
 def gels(trans: str, a: View, b: View, info: View | None) -> None:
     with a.plan.workspace(record(4), 1, a.batch) as unread:
         least_squares.gels(trans, a, b, info or unread._replace(cols=1, stride=1, batch=a.batch))
+
+
+def trtri(a: View, info: View) -> None:
+    inverses.trtri(a, info)
+    if a.flags & UNIT:
+        copy(1, diagonal := a._replace(kl=0, ku=0), diagonal.with_flags(0))
 
 
 @repeated
