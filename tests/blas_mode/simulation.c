@@ -28,7 +28,7 @@ static int host_calls;
 
 static void dgemm(const char *ta, const char *tb, const int *n) { clock_now += on_host(*n, 0, !host_calls++); }
 
-void *hosts_dgemm(void) { return dgemm; }
+void *hosts_dgemm(const struct route *route) { return dgemm; }
 
 void prepare(const struct routing *routing) {
   if (open_at == INFINITY) began_at = clock_now;
