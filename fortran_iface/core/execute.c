@@ -231,7 +231,7 @@ void execute(struct stream *stream, const struct expansion *expansion, const str
   const word *command = (const word *)expansion->commands, *const last = command + expansion->length;
   int status = 0;
   for (; command < last && !status; command += command[1]) status = run_command(&run, command, reply);
-  if (status && run.has_turn) flush_soon(stream); /* earlier calls may be in the list */
+  if (status && run.has_turn) abandon(stream), flush_soon(stream); /* earlier calls may be in the list */
   if (!status) status = conclude(&run, must_finish);
   unlock();
   forget(&run.last);

@@ -113,6 +113,13 @@ int turn(struct stream *stream, enum way way, word *queue) {
   return status;
 }
 
+void abandon(struct stream *stream) {
+  word queue;
+  stream->recent_count = 0;
+  forget(&stream->aside_end);
+  if (stream->aside) turn(stream, BACK, &queue), turn(stream, JOIN, &queue);
+}
+
 /* All who follow share one marker. On NVIDIA's driver a second would also wait for what the first follower has queued. */
 int mark_end(struct stream *stream) {
   struct shared *shared = stream->shared;

@@ -49,6 +49,9 @@ int is_repeat(struct stream *stream, const word *command);
 /* `queue` becomes the one for later launches. */
 int turn(struct stream *stream, enum way way, word *queue);
 
+/* After a command has failed: later ones follow what was launched aside, and none counts as a repeat. */
+void abandon(struct stream *stream);
+
 /* Makes `end` an event for all that the stream has been given, and flushes. */
 int mark_end(struct stream *stream);
 int is_known_idle(const struct shared *shared);
