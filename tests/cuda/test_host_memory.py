@@ -5,6 +5,8 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
+from clublas.api import allocations
+from clublas.launchers import mirrors
 from clublas.plans import staging
 from support.cuda import TO_DEVICE, TO_HOST, call, downloaded, host_memory, made, new_handle, status, uploaded
 from support.libraries import kinds, plans_made, running_as
@@ -208,6 +210,23 @@ def test_a_mirror_gives_way_to_the_programs_own_memory(mirrored):
         assert not mirrored.device.memory.mirrored
         scale(handle, x)
     assert (x == 4).all()
+
+
+def test_a_mirror_stays_while_a_call_that_names_it_is_planned(mirrored, monkeypatch):
+    """Another thread may allocate while that call waits for the compiler."""
+    x, reach, sizes = filled(1 << 12, 1), mirrors.reach, []
+
+    def reach_and_run_short(*arguments):
+        view = reach(*arguments)
+        sizes.append(mirrored.device.memory.mirrored)
+        allocations._drop_mirrors(mirrored)
+        assert mirrored.device.memory.mirrored == sizes[-1]  # or a freed buffer would reach the driver
+        return view
+
+    monkeypatch.setattr(mirrors, "reach", reach_and_run_short)
+    with new_handle() as handle:
+        scale(handle, x)
+    assert any(sizes) and (x == 2).all()
 
 
 def test_memory_that_the_driver_will_not_pin_serves_all_the_same():

@@ -68,6 +68,7 @@ def reach(view: View, address: int, span: int, is_read: bool, is_written: bool) 
         _create(plan, home)
     if (mirror := plan.find(mirrors, start)).key != start:
         return in_place
+    plan.held.enter_context(plan.stream.mirrors.kept())
     _write_back_later(plan, mirror, address - start, span * size)
     view = view.placed(mirror.handle, (address - start) // size)
     visited = view.unused._replace(rows=lesser(view.rows, view.kl + view.ku + 1))

@@ -1,5 +1,7 @@
 """A stream's device copies of pinned and managed allocations (see launchers/mirrors.py)."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import pyopencl as cl
@@ -14,6 +16,7 @@ class Mirrors:
     def __init__(self, memory: Memory, shared: Any) -> None:
         self._table = Table(shared.mirrors)
         self._buffers: dict[int, cl.Buffer] = {}
+        self._keepers = 0
         memory.mirrors.add(self)
 
     @property
@@ -29,6 +32,16 @@ class Mirrors:
         if self._buffers.pop(start, None):
             self._table.discard(start)
 
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        """From `clear`, for a plan that names one and has yet to run: other threads go on while its kernels build."""
+        self._keepers += 1
+        try:
+            yield
+        finally:
+            self._keepers -= 1
+
     def clear(self) -> None:
-        for start in list(self._buffers):
-            self.drop(start)
+        if not self._keepers:
+            for start in list(self._buffers):
+                self.drop(start)
