@@ -25,7 +25,8 @@ anywhere = everywhere(("cpu", "d"), ("cpu", "c"), ("gpu", "s"), ("sm_90", "d"))
 
 class Draws:
     def __init__(self, kind, p):
-        self.p, self.rng, self.stream = p, np.random.default_rng(7), new_stream(kind, limit=32 << 20)
+        self.p, self.rng = p, np.random.default_rng(7)
+        self.stream = new_stream(kind, limit=32 << 20, lu={"strip_bytes": 150_000})
         self.tolerance = 300 * np.finfo(DTYPES[p]).eps
 
     def size(self, most=200):
@@ -51,7 +52,7 @@ class Draws:
 def draws(kind, p):
     """Small matrices take the paths of large ones."""
     with (
-        mock.patch.multiple(lu_panels, WORTH_OVERLAPPING=20_000, STRIP_BYTES=150_000, STRIP_PANELS=2),
+        mock.patch.multiple(lu_panels, WORTH_OVERLAPPING=20_000, STRIP_PANELS=2),
         mock.patch.multiple(qr_panels, WORTH_OVERLAPPING=2000, BLOCK=32, IN_PLACE=32),
         mock.patch.object(triangles, "LARGEST_BY_TILES", 160),
     ):
