@@ -8,10 +8,12 @@ from unittest import mock
 import numpy as np
 import pytest
 
+from clublas.api.lapack import resident
 from clublas.build import libraries
 from clublas.build.variants import Variant
+from clublas.plans.staging import Transit
 from clublas.settings import home
-from support.libraries import DTYPES
+from support.libraries import DTYPES, kinds, running_as
 from support.spectra import normal
 
 ROW_MAJOR, COLUMN_MAJOR, AMPLE, UNSET = 101, 102, 1 << 15, -7
@@ -212,3 +214,25 @@ def test_inverses_and_the_standard_form(way, p, n):
     a = right.copy()
     assert call("trtri", "L", "N", n, a) == call("potri", "U", n, a) == 5
     assert call("getri", n, a, pivots, *call.workspaces("W")) == 5 and (a == right).all()
+
+
+@precisions
+def test_a_matrix_that_is_copied_while_it_is_factored(way, p, monkeypatch):
+    monkeypatch.setattr(resident, "LEAST_IN_TRANSIT", 100)
+    call, n, release = Caller(way, p), 150, Transit.release_rows
+    with (
+        running_as(kinds()[0], transfer={"small": 0}),
+        mock.patch.object(Transit, "release_rows", autospec=True, side_effect=release) as releases,
+    ):
+        for m, zero_column in (n, 0), (n + 31, 0), (n, n - 9):
+            a, pivots, rows = general(p, m, n), call.integers(n), np.arange(m)
+            a[:, np.arange(1, n + 1) == zero_column] = 0
+            factors = a.copy()
+            assert call("getrf", m, n, factors, pivots) == zero_column
+            for i, partner in enumerate(pivots - 1):
+                rows[[i, partner]] = rows[[partner, i]]
+            assert_close((np.tril(factors, -1) + np.eye(m, n, dtype=a.dtype)) @ np.triu(factors[:n]), a[rows])
+        a, b, x = general(p, n, n), general(p, n, 2), general(p, n, 2)
+        assert call("gesv", n, 2, a.copy(), call.integers(n), x) == 0
+        assert_close(x, np.linalg.solve(a, b))
+    assert releases.call_count >= 4
