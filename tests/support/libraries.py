@@ -121,12 +121,11 @@ def _context_and_kernels():
 def new_stream(kind, limit=None, **sections):
     """With the kernels of `kind`, under a memory `limit`, with some tuning parameters replaced."""
     context, kernels = _context_and_kernels()
-    entry = tuning.built_in(kind)
-    for section, changes in sections.items():
-        for parameters in entry[section].values():
-            parameters |= changes
-    ours = Device(context, device(), limit, entry)
+    ours = Device(context, device(), limit, tuning.built_in(kind))
     ours.kernels = kernels
+    for section, changes in sections.items():
+        for parameters in ours.tuning[section].values():
+            parameters |= changes
     return Stream(ours)
 
 

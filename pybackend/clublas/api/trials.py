@@ -39,17 +39,17 @@ class Operands:
         self._made.append((cells, self.plan.device.memory.holding(cells)))
         return dense(self.plan, precision, self._made[-1][1], *values.shape)
 
-    def _values(self, rows: int, cols: int) -> NDArray[Any]:
+    def values(self, rows: int, cols: int) -> NDArray[Any]:
         real, imaginary = self._random.uniform(-1, 1, (2, rows, cols))
         return np.asarray(real + 1j * imaginary if self.precision.is_complex else real)
 
     def matrix(self, rows: int, cols: int = 1) -> View:
-        return self.holding(self._values(rows, cols), self.precision)
+        return self.holding(self.values(rows, cols), self.precision)
 
     def dominant(self, rows: int, cols: int, is_shuffled: bool = False) -> View:
         """With one element in each column that is clearly its pivot."""
         large = self._random.permutation(np.eye(rows, cols)) if is_shuffled else np.eye(rows, cols)
-        return self.holding(self._values(rows, cols) + 4 * rows**0.5 * large, self.precision)
+        return self.holding(self.values(rows, cols) + 4 * rows**0.5 * large, self.precision)
 
     def triangle(self) -> View:
         return self.dominant(ORDER, ORDER)._replace(ku=0)
@@ -81,10 +81,13 @@ def _small_products(make: Operands) -> None:
 
 
 def _modular_product(make: Operands) -> None:
-    """Deep enough to go round the stages, and with several tiles for a work-group."""
+    """Deep enough to go round the stages, and with several tiles for a work-group. The guard must refuse the second."""
     device = make.plan.device
     device.gemm_way, device.units = "modular" if device.self_check else "native", min(4, device.units)
-    level3.gemm(1, make.matrix(300, TALL), make.matrix(TALL, ORDER), 1, make.matrix(300, ORDER))
+    for grades in np.ones(TALL), 2.0 ** (np.arange(TALL) % 81 - 40):
+        a = make.holding(make.values(300, TALL) * grades, make.precision)
+        b = make.holding(make.values(TALL, ORDER) / grades[:, None], make.precision)
+        level3.gemm(1, a, b, 1, make.matrix(300, ORDER))
 
 
 def _eigenvalues(make: Operands) -> None:
