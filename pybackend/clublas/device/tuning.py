@@ -82,7 +82,7 @@ def is_sound(letter: str, shape: Parameters) -> bool:
     if not max(bm, bn, bk) <= threads <= min(1024, min(bm, bn) * bk):
         return False
     if kernel == "gemm_portable":
-        return True
+        return bool(bk > 1)
     depth = shape["mma_k"] // (1 + PRECISIONS[letter].is_complex)
     steps_fit = shape["mma_k"] <= 16 and 4 <= depth <= bk // 2
     return bool(steps_fit and min(bm, bn) >= 32 and min(shape["wm"], shape["wn"]) >= 16 and shape["stages"] >= 3)
