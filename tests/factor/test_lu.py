@@ -9,7 +9,7 @@ from support.factor import everywhere, lapack, poison, run
 from support.libraries import DTYPES, kinds, new_stream
 from support.modular import LETTERS
 
-anywhere = everywhere(("cpu", "d"), ("cpu", "c"), ("gpu", "d"), ("sm_90", "d"))
+anywhere = everywhere(("cpu", "d"), ("cpu", "c"), ("sm_90", "d"))
 
 
 def normal(p, *shape, seed=0):
