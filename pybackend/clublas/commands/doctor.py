@@ -37,9 +37,10 @@ def _check(subject: str, probe: Callable[[], object]) -> bool:
     return True
 
 
-def _kernel_set(kind: str) -> str:
+def _kernel_set(device: "cl.Device") -> str:
     from clublas.device import tuning
 
+    kind = tuning.kind_of(device)
     abilities = tuning.built_in(kind)["device"]["s"]
     name = "portable" if kind == "gpu" else kind
     trust = "; each is checked against the portable ones at first use" if abilities["ptx"] else ""
@@ -49,7 +50,6 @@ def _kernel_set(kind: str) -> str:
 def _note_tuning(device: "cl.Device") -> None:
     from clublas.device import tuning
 
-    _line("ok", "kernel set", _kernel_set(tuning.kind_of(device)))
     built_in, path = f"the built-in parameters for {tuning.kind_of(device)}", tuning.stored_path(device)
     try:
         tuned = ", ".join(tuning.applicable(device)).upper()
@@ -82,6 +82,7 @@ def _list_devices() -> bool:
         _line("note", "GPU", "none found; if there is one, install its vendor's OpenCL driver")
     numbers = (f"{number} is device {index}" for number, index in enumerate(selection.peers_among(devices)))
     _line("ok", "cuda mode's numbers", ", ".join(numbers))
+    _line("ok", "kernel set", _kernel_set(devices[chosen]))
     _note_tuning(devices[chosen])
     return selection.has_fp64(devices[chosen])
 
