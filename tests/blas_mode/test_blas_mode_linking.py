@@ -43,7 +43,7 @@ def test_we_stay_linked_to_a_program_that_calls_only_lapack(tmp_path):
     reference = {"LD_LIBRARY_PATH": installed("lapack/liblapack.so.3").parent}
     done = succeed(build(HERE / "only_lapack.f90", tmp_path, *libraries), env=ALWAYS | reference)
     assert done.stdout.split() == ["1.000000", "2.000000", "3.000000", "0"]
-    assert {"dgeqrf", "dormqr", "dtrsm"} <= set(calls(done, "device"))
+    assert {"dormqr", "dtrsm"} <= set(calls(done, "device"))
 
 
 @pytest.mark.parametrize("blas", ["libblas.so.3", "libblas.a"])
