@@ -28,6 +28,7 @@ lint: setup-test
 	$(RUN) ruff check
 	$(RUN) ruff format --check
 	$(RUN) mypy
+	find fortran_iface pybackend -name '*.[ch]' -exec clang-format-19 --dry-run --Werror {} +
 
 blat: setup-test
 	$(RUN) blat --jobs $(JOBS)

@@ -8,7 +8,14 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
-enum status { SUCCESS = 0, NOT_INITIALIZED = 1, ALLOC_FAILED = 3, INVALID_VALUE = 7, ARCH_MISMATCH = 8, INTERNAL_ERROR = 14 };
+enum status {
+  SUCCESS = 0,
+  NOT_INITIALIZED = 1,
+  ALLOC_FAILED = 3,
+  INVALID_VALUE = 7,
+  ARCH_MISMATCH = 8,
+  INTERNAL_ERROR = 14
+};
 
 /* What an array argument is. */
 enum arrays { ADDRESSES, NARROW_ADDRESSES, THUNKED_ARRAYS, HOST_ARRAYS, OPENCL_BUFFERS, CUDA_POINTERS };
@@ -16,16 +23,16 @@ enum arrays { ADDRESSES, NARROW_ADDRESSES, THUNKED_ARRAYS, HOST_ARRAYS, OPENCL_B
 enum reply_flags {
   DRIVER_LOADED = 1, /* an OpenCL driver is in use, so work may be queued at exit */
   OUTPUT_TOUCHED = 2, /* the call failed after it may have written to a host array */
-  MEMORY_SHORT = 4,  /* the argument at fault is valid but too small */
-  REENTERED = 8,     /* the call came from inside our own start-up, or too late in the program's exit */
+  MEMORY_SHORT = 4, /* the argument at fault is valid but too small */
+  REENTERED = 8, /* the call came from inside our own start-up, or too late in the program's exit */
   NOT_COMPILED = 16, /* answers ONLY_IF_COMPILED: nothing was done or, with no status, it compiled after all */
 };
 
 /* The core sets the first four. */
 enum request_options {
-  MUST_FINISH = 1,   /* return only when the device is done */
-  PLAN_WANTED = 2,   /* no stored plan matches */
-  EXITING = 4,       /* the process has begun to exit */
+  MUST_FINISH = 1, /* return only when the device is done */
+  PLAN_WANTED = 2, /* no stored plan matches */
+  EXITING = 4, /* the process has begun to exit */
   COMPILER_GONE = 8, /* and a driver's exit handlers may have run */
   ONLY_IF_COMPILED = 16,
   IN_BACKGROUND = 32,
@@ -37,7 +44,8 @@ enum context { CONTEXT_HANDLE = 1, CONTEXT_END };
 #define CONTEXT(handle) CONTEXT_END - 1, handle /* the key of a stream; 0 is the chosen device's default one */
 
 /* With CUDA_POINTERS, and for LAPACK's names. A scalar's first word is then its address, and a function's result has
-   its address after the arguments. `on_device` says where those are; `index_bytes` is the width of indices and pivots. */
+   its address after the arguments. `on_device` says where those are; `index_bytes` is the width of indices and pivots.
+ */
 enum { CUDA_CONTEXT_END = CONTEXT_END + 2 };
 #define CUDA_CONTEXT(stream, on_device, index_bytes) CUDA_CONTEXT_END - 1, stream, on_device, index_bytes
 

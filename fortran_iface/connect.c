@@ -35,8 +35,10 @@ __attribute__((constructor)) static void connect_to_core(void) {
     snprintf(problem, sizeof problem, "this cuda tree is from another build; run `clublas install --prefix %s`",
              dirname(dirname(folder)));
   else
-    snprintf(problem, sizeof problem, "%s is from another build than this process's core; link all of the program "
-             "with one `clublas flags`", self.dli_fname);
+    snprintf(problem, sizeof problem,
+             "%s is from another build than this process's core; link all of the program "
+             "with one `clublas flags`",
+             self.dli_fname);
   dlerror();
   errno = error;
 }

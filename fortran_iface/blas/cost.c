@@ -16,20 +16,20 @@ struct model {
   double column; /* seconds for each column of a factorisation, which must follow the one before */
 };
 
-static const double MARGIN = 1.15;        /* near a tie, the host keeps the call */
+static const double MARGIN = 1.15; /* near a tie, the host keeps the call */
 static const double WORTH_STARTING = 0.4; /* of a start-up: the missed gains for which one begins in the background */
-static const double FIRST_VISIT = 0.02;   /* seconds to plan, load kernels and allocate for a new size of product */
-static const double LOSS_ALLOWED = 0.08;  /* of the time run so far, should the program end right after such a visit */
-static const double PROBE_FROM = 2e9;     /* flops from which a first call is worth timing the host for */
-static const double NOISY_BELOW = 0.05;   /* seconds under which one timing of the host is not trusted */
-static const double RETIME_AFTER = 50;    /* host calls' worth of device time, after which the host gets one again */
-static const double PACE_GAINED = 0.85;   /* what a doubling of the flops may do to the host's time for each */
-enum { NEAR_CLASSES = 3 };                /* a timing says something of calls of up to twice its order */
+static const double FIRST_VISIT = 0.02; /* seconds to plan, load kernels and allocate for a new size of product */
+static const double LOSS_ALLOWED = 0.08; /* of the time run so far, should the program end right after such a visit */
+static const double PROBE_FROM = 2e9; /* flops from which a first call is worth timing the host for */
+static const double NOISY_BELOW = 0.05; /* seconds under which one timing of the host is not trusted */
+static const double RETIME_AFTER = 50; /* host calls' worth of device time, after which the host gets one again */
+static const double PACE_GAINED = 0.85; /* what a doubling of the flops may do to the host's time for each */
+enum { NEAR_CLASSES = 3 }; /* a timing says something of calls of up to twice its order */
 
 static struct model device;
 static double loaded_at;
 static double forgone; /* what the device would have saved since the last first visit */
-static double saved;   /* what it has saved, less all that it has cost */
+static double saved; /* what it has saved, less all that it has cost */
 static int has_answered;
 
 __attribute__((constructor)) static void note_time(void) {
@@ -102,9 +102,9 @@ static double entry_seconds(const struct routing *routing) {
 static double probe_host(const struct route *route, double flops, double pace_to_beat) {
   static double pace = INFINITY, probed_for;
   if (pace < pace_to_beat || flops < 4 * probed_for) return pace;
-  void (*dgemm)(const char *, const char *, const int64_t *, const int64_t *, const int64_t *,
-                const double *, const double *, const int64_t *, const double *, const int64_t *,
-                const double *, double *, const int64_t *, size_t, size_t) = hosts_dgemm(route);
+  void (*dgemm)(const char *, const char *, const int64_t *, const int64_t *, const int64_t *, const double *,
+                const double *, const int64_t *, const double *, const int64_t *, const double *, double *,
+                const int64_t *, size_t, size_t) = hosts_dgemm(route);
   const int64_t largest = fmin(1536, cbrt(flops / 250));
   const int divisors[] = {4, 4, 2, 1}; /* the first trial also wakes the host's threads */
   for (int trial = 0; trial < 4; trial++) {

@@ -3,7 +3,7 @@
 enum way {
   HOST,
   HOST_MEANWHILE, /* and the device gets ready for later calls */
-  DEVICE,         /* unless it would have to compile */
+  DEVICE, /* unless it would have to compile */
 };
 
 enum way fastest_way(struct routing *routing);

@@ -64,13 +64,15 @@ static int results_agree(void *library, enum result result) {
 static void stop_unless_it_agrees(void *library, const struct route *route) {
   const size_t width = integer_bytes(library);
   if (width != sizeof(clublas_int))
-    clublas_core_say("the program's BLAS takes %zu-byte integers, but this library takes %zu; "
-                     "link with `clublas flags --mode blas --integer-bytes %zu`",
-                     width, sizeof(clublas_int), width);
+    clublas_core_say(
+        "the program's BLAS takes %zu-byte integers, but this library takes %zu; "
+        "link with `clublas flags --mode blas --integer-bytes %zu`",
+        width, sizeof(clublas_int), width);
   else if (!results_agree(library, route->result))
-    clublas_core_say("%s: the program's BLAS returns results the %s way; "
-                     "link with `clublas flags --mode blas --abi %s`",
-                     route->symbol, abi(library), abi(library));
+    clublas_core_say(
+        "%s: the program's BLAS returns results the %s way; "
+        "link with `clublas flags --mode blas --abi %s`",
+        route->symbol, abi(library), abi(library));
   else
     return;
   exit(1);
@@ -87,8 +89,10 @@ static void *from_programs(void *library, struct route *route, const void *earli
   if (!is_foreign || !route->is_foreign)
     stop_unless_it_agrees(library, route);
   else if (first_time(&said))
-    clublas_core_say("the program's LAPACK takes %zu-byte integers, so its calls stay on the host; "
-                     "link with `clublas flags --mode blas --integer-bytes %zu`", width, width);
+    clublas_core_say(
+        "the program's LAPACK takes %zu-byte integers, so its calls stay on the host; "
+        "link with `clublas flags --mode blas --integer-bytes %zu`",
+        width, width);
   return function;
 }
 
@@ -185,11 +189,12 @@ static int is_ahead(const char *const *symbols, const char *library) {
   for (; *symbols; symbols++) {
     Dl_info owner;
     void *first = theirs(RTLD_DEFAULT, *symbols);
-    const ElfW(Sym) *entry;
+    const ElfW(Sym) * entry;
     if (first && dladdr1(first, &owner, (void **)&entry, RTLD_DL_SYMENT) && entry && entry->st_shndx != SHN_UNDEF) {
-      clublas_core_say("%s comes from %s, linked statically or ahead of clublas, so its calls are not routed; "
-                       "put `clublas flags --mode blas` before the %s when linking",
-                       *symbols, owner.dli_fname, library);
+      clublas_core_say(
+          "%s comes from %s, linked statically or ahead of clublas, so its calls are not routed; "
+          "put `clublas flags --mode blas` before the %s when linking",
+          *symbols, owner.dli_fname, library);
       return 1;
     }
   }

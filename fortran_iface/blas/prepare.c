@@ -43,7 +43,10 @@ int was_compiled(const struct routing *routing) {
   const char *caches = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
   const int is_named = caches && *caches;
   char note[PATH_MAX];
-  snprintf(note, sizeof note, "%s%s/clublas/kernels/routines/%s", is_named ? caches : home ? home : "",
+  snprintf(note, sizeof note, "%s%s/clublas/kernels/routines/%s",
+           is_named ? caches
+           : home   ? home
+                    : "",
            is_named ? "" : "/.cache", routing->call->request.routine);
   return !access(note, F_OK);
 }

@@ -35,12 +35,14 @@ static const char *package(const struct route *route) {
 static void say_that_host_is_missing(const struct route *route) {
   static int said[2];
   if (is_lapack(route) && first_time(&said[1]))
-    clublas_core_say("no host %s found, so the routines that clublas has run on the device at every size; "
-                     "for fast small calls install %s, or link a static one before clublas",
-                     library(route), package(route));
+    clublas_core_say(
+        "no host %s found, so the routines that clublas has run on the device at every size; "
+        "for fast small calls install %s, or link a static one before clublas",
+        library(route), package(route));
   if (!is_lapack(route) && !hosts_dgemm(route) && first_time(&said[0]))
-    clublas_core_say("no host BLAS found, so everything runs on the device; "
-                     "for fast small calls install libopenblas0");
+    clublas_core_say(
+        "no host BLAS found, so everything runs on the device; "
+        "for fast small calls install libopenblas0");
 }
 
 static void look_up(struct route *route) {
@@ -51,8 +53,8 @@ static void look_up(struct route *route) {
     if (unreadable.status)
       clublas_core_say("%s", unreadable.message);
     else
-      clublas_core_say("%s: CLUBLAS_OFFLOAD is never, but no host %s has this routine; install one (%s)",
-                       route->symbol, library(route), package(route));
+      clublas_core_say("%s: CLUBLAS_OFFLOAD is never, but no host %s has this routine; install one (%s)", route->symbol,
+                       library(route), package(route));
     exit(1);
   }
   if (offload != ALWAYS && !route->host) say_that_host_is_missing(route);

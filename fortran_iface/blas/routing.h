@@ -6,12 +6,12 @@
 
 enum interface { FORTRAN, CBLAS, LAPACK, LAPACKE };
 enum result { PLAIN_RESULT, REAL_RESULT, COMPLEX_RESULT }; /* Fortran compilers differ on the last two */
-enum { SIZE_CLASSES = 64, LARGE_FLOPS = 1 << 23 };         /* no smaller call can gain */
+enum { SIZE_CLASSES = 64, LARGE_FLOPS = 1 << 23 }; /* no smaller call can gain */
 
 /* One symbol's calls within a factor of two in flops. Threads may race on these, which only steer. */
 struct history {
-  float host_pace;      /* measured seconds per flop */
-  float device_lag;     /* measured time over predicted time */
+  float host_pace; /* measured seconds per flop */
+  float device_lag; /* measured time over predicted time */
   float away_from_host; /* seconds on the device since the host was last timed */
   unsigned char host_calls, has_visited;
 };
@@ -27,23 +27,23 @@ struct route {
   enum result result;
   char precision;
   struct history *sizes; /* by log2 of the flops; only level 3 and LAPACK can gain, and have them */
-  struct costs costs;    /* only LAPACK has them */
+  struct costs costs; /* only LAPACK has them */
   int looked_up, is_refused;
   int is_unprepared; /* its preparation failed, so a call is to meet that failure and report it */
   void *host;
   uint64_t host_below; /* calls with fewer flops go to the host without a second look */
-  uint64_t too_large;  /* 0, or bytes that did not fit on the device */
-  int is_foreign;      /* its callers' integers are not this library's, so the host takes every call */
+  uint64_t too_large; /* 0, or bytes that did not fit on the device */
+  int is_foreign; /* its callers' integers are not this library's, so the host takes every call */
 };
 
 struct routing {
   struct route *route;
   struct call *call;
   uint64_t bytes;
-  int multiplies;  /* alpha is not zero */
-  uint64_t order;  /* for LAPACK, the columns that are taken one after another */
-  int is_query;    /* it asks for the size of the workspace, which only the host needs */
-  int is_nested;   /* the host's CBLAS or LAPACK made this call, on behalf of one that we have routed already */
+  int multiplies; /* alpha is not zero */
+  uint64_t order; /* for LAPACK, the columns that are taken one after another */
+  int is_query; /* it asks for the size of the workspace, which only the host needs */
+  int is_nested; /* the host's CBLAS or LAPACK made this call, on behalf of one that we have routed already */
   int is_doubtful; /* illegal to us; the host may know it as an extension, or may do no work, so it is not timed */
   double start, host_seconds;
 };

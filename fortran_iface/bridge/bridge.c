@@ -66,9 +66,8 @@ static int boot(const char *paths, Py_ssize_t size, const char *build, int own_p
 
 /* `paths` are those of core/environment.h, and `head` is the first request up to its words.
    Gives 0 when ready, 1 if it never will be, -1 if a later try may work. */
-__attribute__((visibility("default")))
-int clublas_start(const char *paths, size_t size, const char *build, char *cause, size_t room, const char *head,
-                  size_t head_size) {
+__attribute__((visibility("default"))) int clublas_start(const char *paths, size_t size, const char *build, char *cause,
+                                                         size_t room, const char *head, size_t head_size) {
   const int own_python = !Py_IsInitialized();
   const char *problem = own_python ? start_own_python(paths) : NULL;
   if (problem) {

@@ -1,5 +1,6 @@
 /* The floating-point state that replay runs in: no traps, rounding to nearest, subnormals kept. Threads that a driver
-   starts inherit it. On x86-64 replay uses SSE alone, and saving the x87's state too would add a third of a microsecond. */
+   starts inherit it. On x86-64 replay uses SSE alone, and saving the x87's state too would add a third of a
+   microsecond. */
 #pragma once
 #include <fenv.h>
 

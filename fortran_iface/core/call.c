@@ -46,7 +46,8 @@ static void ask_python(struct call *call) {
 /* Python has the words for a failure, and knows how to recover from it. */
 static void explain(struct call *call) {
   struct call failed = {CONTEXT_END + 6, .request = {call->request.arrays, .routine = "failed",
-      .words = {CONTEXT(stream_key(&call->request)), call->reply.opencl_status, call->reply.argument}}};
+                                                     .words = {CONTEXT(stream_key(&call->request)),
+                                                               call->reply.opencl_status, call->reply.argument}}};
   memcpy(failed.request.words + CONTEXT_END + 2, call->request.routine, sizeof call->request.routine);
   ask_python(&failed);
   call->reply = failed.reply;

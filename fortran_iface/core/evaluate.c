@@ -63,47 +63,55 @@ enum verdict evaluate(const struct plan *plan, size_t *index, const word *words,
     word *value = registers + i;
     int holds = 1, fails = 0;
     switch (instruction->operation & ~IMMEDIATE) {
-    case CONSTANT: *value = b; break;
-    case WORD: *value = words[b]; break;
-    case ADD: fails = __builtin_add_overflow(a, b, value); break;
-    case SUBTRACT: fails = __builtin_sub_overflow(a, b, value); break;
-    case MULTIPLY: fails = __builtin_mul_overflow(a, b, value); break;
-    case DIVIDE: if (!(fails = b <= 0)) *value = quotient(a, b); break;
-    case MODULO: if (!(fails = b <= 0)) *value = a - (uint64_t)quotient(a, b) * b; break;
-    case LESSER: *value = a < b ? a : b; break;
-    case GREATER: *value = a > b ? a : b; break;
-    case AND: *value = a & b; break;
-    case OR: *value = a | b; break;
-    case XOR: *value = a ^ b; break;
-    case BIT_LENGTH: if (!(fails = a < 0)) *value = a ? 64 - __builtin_clzll(a) : 0; break;
-    case POWER_OF_TWO: if (!(fails = a < 0 || a > 62)) *value = INT64_C(1) << a; break;
-    case REAL_ADD: *value = bits_of(real(a) + real(b)); break;
-    case REAL_MULTIPLY: *value = bits_of(real(a) * real(b)); break;
-    case REAL_DIVIDE: *value = bits_of(real(a) / real(b)); break;
-    case REAL_ROOT: *value = bits_of(sqrt(real(a))); break;
-    case REAL_LESS: *value = real(a) < real(b); break;
-    case TO_SINGLE: *value = (union number){.single = real(a)}.half; break;
-    case TO_DOUBLE: *value = bits_of((union number){.half = a}.single); break;
-    case FROM_INTEGER: *value = bits_of(a); break;
-    case LOAD: *value = load(a, b); break;
-    case FIELD: *value = ((const word *)a)[b]; break;
-    case FIND: *value = (word)table_find((const struct table *)b, a); break;
-    case STREAM: *value = (word)shared; break;
-    case CALLERS_BUFFER: fails = !is_callers_buffer(shared, *value = a, b); break;
-    case PINNED: {
-      const enum verdict verdict = find_block(shared, a, expansion);
-      if (verdict != MATCHED) return verdict;
-      const struct block *block = (const struct block *)expansion->block;
-      *value = block->address + block->used;
-      break;
-    }
-    case EVENT_STATUS: *value = event_status(a); break;
-    case EVENT_TIME: *value = event_time(a); break;
-    case EQUAL: holds = a == b; break;
-    case UNEQUAL: holds = a != b; break;
-    case LESS: holds = a < b; break;
-    case AT_LEAST: holds = a >= b; break;
-    default: fails = 1;
+      case CONSTANT: *value = b; break;
+      case WORD: *value = words[b]; break;
+      case ADD: fails = __builtin_add_overflow(a, b, value); break;
+      case SUBTRACT: fails = __builtin_sub_overflow(a, b, value); break;
+      case MULTIPLY: fails = __builtin_mul_overflow(a, b, value); break;
+      case DIVIDE:
+        if (!(fails = b <= 0)) *value = quotient(a, b);
+        break;
+      case MODULO:
+        if (!(fails = b <= 0)) *value = a - (uint64_t)quotient(a, b) * b;
+        break;
+      case LESSER: *value = a < b ? a : b; break;
+      case GREATER: *value = a > b ? a : b; break;
+      case AND: *value = a & b; break;
+      case OR: *value = a | b; break;
+      case XOR: *value = a ^ b; break;
+      case BIT_LENGTH:
+        if (!(fails = a < 0)) *value = a ? 64 - __builtin_clzll(a) : 0;
+        break;
+      case POWER_OF_TWO:
+        if (!(fails = a < 0 || a > 62)) *value = INT64_C(1) << a;
+        break;
+      case REAL_ADD: *value = bits_of(real(a) + real(b)); break;
+      case REAL_MULTIPLY: *value = bits_of(real(a) * real(b)); break;
+      case REAL_DIVIDE: *value = bits_of(real(a) / real(b)); break;
+      case REAL_ROOT: *value = bits_of(sqrt(real(a))); break;
+      case REAL_LESS: *value = real(a) < real(b); break;
+      case TO_SINGLE: *value = (union number){.single = real(a)}.half; break;
+      case TO_DOUBLE: *value = bits_of((union number){.half = a}.single); break;
+      case FROM_INTEGER: *value = bits_of(a); break;
+      case LOAD: *value = load(a, b); break;
+      case FIELD: *value = ((const word *)a)[b]; break;
+      case FIND: *value = (word)table_find((const struct table *)b, a); break;
+      case STREAM: *value = (word)shared; break;
+      case CALLERS_BUFFER: fails = !is_callers_buffer(shared, *value = a, b); break;
+      case PINNED: {
+        const enum verdict verdict = find_block(shared, a, expansion);
+        if (verdict != MATCHED) return verdict;
+        const struct block *block = (const struct block *)expansion->block;
+        *value = block->address + block->used;
+        break;
+      }
+      case EVENT_STATUS: *value = event_status(a); break;
+      case EVENT_TIME: *value = event_time(a); break;
+      case EQUAL: holds = a == b; break;
+      case UNEQUAL: holds = a != b; break;
+      case LESS: holds = a < b; break;
+      case AT_LEAST: holds = a >= b; break;
+      default: fails = 1;
     }
     if (fails) return FOR_PYTHON;
     if (!holds) return *index = i, NO_PLAN;

@@ -9,16 +9,16 @@
 
 #include <string.h>
 
-enum { QUEUE_DEPTH = 512 };          /* a program that runs ahead waits, with one to two times this many commands queued */
+enum { QUEUE_DEPTH = 512 }; /* a program that runs ahead waits, with one to two times this many commands queued */
 enum { POLL_NANOSECONDS = 2000000 }; /* after which the driver is asked, in case the device has failed */
 
 struct execution {
   struct stream *stream;
   const struct queueing *queueing;
-  int has_turn;   /* and has not waited since */
+  int has_turn; /* and has not waited since */
   int has_queued; /* since its last wait for the whole queue */
   int has_drained, has_deferred;
-  enum command at;  /* the last that was tried */
+  enum command at; /* the last that was tried */
   word queue, last; /* `last` is the event of the latest command, if it has one */
 };
 
@@ -59,8 +59,9 @@ static int run_launch(struct execution *run, const struct launch *it, const word
   const word *words = it->rest + it->buffer_count;
   struct chain chain;
   begin(run, &chain, 0);
-  return end(run, &chain, launch(run->stream, run->queue, it->kernel, it->groups, it->rest, it->buffer_count, words,
-                                 command_end - words, CHAINED(chain)));
+  return end(run, &chain,
+             launch(run->stream, run->queue, it->kernel, it->groups, it->rest, it->buffer_count, words,
+                    command_end - words, CHAINED(chain)));
 }
 
 static int run_append(struct execution *run, const struct append *it, const word *command_end) {
@@ -161,27 +162,27 @@ static int run_command(struct execution *run, const word *command, struct reply 
   if (status) return status;
   if (STAGE <= run->at && run->at <= AWAIT) run->has_turn = 0;
   switch (run->at) {
-  case LAUNCH: return run_launch(run, FIELDS(launch), command + command[1]);
-  case APPEND: return run_append(run, FIELDS(append), command + command[1]);
-  case DEFER: return run_defer(run, command);
-  case ONCE: return is_repeat(run->stream, command) ? 0 : run_launch(run, FIELDS(launch), command + command[1]);
-  case TURN: return turn(run->stream, FIELDS(turn)->way, &run->queue);
-  case SETTLE: return settle(run->stream);
-  case TRANSFER: return run_transfer(run, *FIELDS(transfer));
-  case RECORD: return run_record(run, (word *)FIELDS(record)->cell);
-  case FOLLOW: return run->stream->launches++, cl.barrier(run->queue, 1, &FIELDS(follow)->event, NULL);
-  case WAIT: return run_wait(run, (const word *)FIELDS(wait)->flag);
-  case STAGE: return unlock(), staged(run->stream->shared->queues[1], FIELDS(stage));
-  case FINISH: return finish_streams(run->stream, FIELDS(finish)->reach);
-  case AWAIT: return run_await(run, FIELDS(await)->event);
-  case INSERT: return table_insert((struct table *)FIELDS(insert)->table, (const struct entry *)&FIELDS(insert)->key);
-  case REMOVE: return table_remove((struct table *)FIELDS(remove)->table, (struct entry *)FIELDS(remove)->entry), 0;
-  case INCREASE: return *(word *)FIELDS(increase)->address += FIELDS(increase)->amount, 0;
-  case RELEASE: return forget(&(word){FIELDS(release)->event}), 0;
-  case COPY: return copy_cells(FIELDS(copy)), 0;
-  case STORE: return memcpy((void *)FIELDS(store)->address, &FIELDS(store)->value, FIELDS(store)->size), 0;
-  case REPLY: return answer(FIELDS(answer), reply), 0;
-  default: return CL_OUT_OF_RESOURCES;
+    case LAUNCH: return run_launch(run, FIELDS(launch), command + command[1]);
+    case APPEND: return run_append(run, FIELDS(append), command + command[1]);
+    case DEFER: return run_defer(run, command);
+    case ONCE: return is_repeat(run->stream, command) ? 0 : run_launch(run, FIELDS(launch), command + command[1]);
+    case TURN: return turn(run->stream, FIELDS(turn)->way, &run->queue);
+    case SETTLE: return settle(run->stream);
+    case TRANSFER: return run_transfer(run, *FIELDS(transfer));
+    case RECORD: return run_record(run, (word *)FIELDS(record)->cell);
+    case FOLLOW: return run->stream->launches++, cl.barrier(run->queue, 1, &FIELDS(follow)->event, NULL);
+    case WAIT: return run_wait(run, (const word *)FIELDS(wait)->flag);
+    case STAGE: return unlock(), staged(run->stream->shared->queues[1], FIELDS(stage));
+    case FINISH: return finish_streams(run->stream, FIELDS(finish)->reach);
+    case AWAIT: return run_await(run, FIELDS(await)->event);
+    case INSERT: return table_insert((struct table *)FIELDS(insert)->table, (const struct entry *)&FIELDS(insert)->key);
+    case REMOVE: return table_remove((struct table *)FIELDS(remove)->table, (struct entry *)FIELDS(remove)->entry), 0;
+    case INCREASE: return *(word *)FIELDS(increase)->address += FIELDS(increase)->amount, 0;
+    case RELEASE: return forget(&(word){FIELDS(release)->event}), 0;
+    case COPY: return copy_cells(FIELDS(copy)), 0;
+    case STORE: return memcpy((void *)FIELDS(store)->address, &FIELDS(store)->value, FIELDS(store)->size), 0;
+    case REPLY: return answer(FIELDS(answer), reply), 0;
+    default: return CL_OUT_OF_RESOURCES;
   }
 }
 

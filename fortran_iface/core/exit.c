@@ -62,7 +62,8 @@ static void at_thread_end(void *unused) { prepare_to_exit(); }
 /* A thread's destructors run before every exit handler. */
 void watch_exit(void) {
   static __thread int is_watched;
-  if (!is_watched && is_main_thread() && __cxa_thread_atexit_impl) __cxa_thread_atexit_impl(at_thread_end, NULL, &__dso_handle);
+  if (!is_watched && is_main_thread() && __cxa_thread_atexit_impl)
+    __cxa_thread_atexit_impl(at_thread_end, NULL, &__dso_handle);
   is_watched = 1;
 }
 
@@ -97,7 +98,8 @@ void end_compiling(void) {
   is_compiling = 0;
   if (has_renewer) pthread_join(renewer, NULL);
   renew();
-  __cxa_atexit(at_process_end, NULL, &__dso_handle); /* this one stays, should an exit meet the gap in a later renewal */
+  __cxa_atexit(at_process_end, NULL,
+               &__dso_handle); /* this one stays, should an exit meet the gap in a later renewal */
 }
 
 int exit_has_begun(void) { return is_exiting; }

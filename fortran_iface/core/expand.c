@@ -41,7 +41,8 @@ static enum verdict invoke(struct walk *walk, const word *command, word *words) 
     words[0] = round, verdict = expand_plan(walk, root, words, words + word_count);
   walk->depth--;
   struct expansion *out = walk->out;
-  if (verdict != MATCHED && !out->function) out->function = function, out->words = (word)words, out->word_count = word_count;
+  if (verdict != MATCHED && !out->function)
+    out->function = function, out->words = (word)words, out->word_count = word_count;
   return verdict;
 }
 

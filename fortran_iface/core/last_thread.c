@@ -21,7 +21,10 @@ static int main_has_ended(void) {
   return readlink("/proc/self/exe", &first, 1) < 0;
 }
 
-struct thread { char state; uint64_t blocked; };
+struct thread {
+  char state;
+  uint64_t blocked;
+};
 
 /* The state is 0 if it cannot be read. */
 static struct thread look_at(long id) {

@@ -42,7 +42,8 @@ static size_t index_of(const struct list *list, word buffer) {
 int list_add(struct list *list, const struct append *entry, const word *end) {
   const word *tail = (const word *)(vectors_of(entry) + entry->vector_count);
   size_t buffers = list->buffer_count;
-  for (word v = 0; v < entry->vector_count; v++) buffers += index_of(list, vectors_of(entry)[v].buffer) == list->buffer_count;
+  for (word v = 0; v < entry->vector_count; v++)
+    buffers += index_of(list, vectors_of(entry)[v].buffer) == list->buffer_count;
   const word words = list->used + 1 + 3 * entry->vector_count + (end - tail);
   if (list->used && (list->kernel != entry->kernel || words > list->capacity || buffers > LIST_BUFFERS)) return 0;
   const int is_one_group = needs_one_group(list, entry);

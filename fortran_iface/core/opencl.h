@@ -9,8 +9,8 @@ typedef int64_t word;
 
 typedef int linear_transfer(word queue, word buffer, uint32_t blocks, size_t offset, size_t size, word host, EVENTS);
 typedef int rectangle_transfer(word queue, word buffer, uint32_t blocks, const size_t *buffer_origin,
-                               const size_t *host_origin, const size_t *region, size_t buffer_pitch, size_t buffer_slice,
-                               size_t host_pitch, size_t host_slice, word host, EVENTS);
+                               const size_t *host_origin, const size_t *region, size_t buffer_pitch,
+                               size_t buffer_slice, size_t host_pitch, size_t host_slice, word host, EVENTS);
 
 struct opencl {
   int (*set_argument)(word kernel, uint32_t index, size_t size, const void *value);
@@ -28,11 +28,12 @@ struct opencl {
   word (*create_queue)(word context, word device, word properties, int *status);
   int (*release_queue)(word queue);
 };
-#define OPENCL_NAMES                                                                                                  \
-  "clSetKernelArg", "clEnqueueNDRangeKernel", "clEnqueueWriteBuffer", "clEnqueueReadBuffer",                          \
-      "clEnqueueWriteBufferRect", "clEnqueueReadBufferRect", "clEnqueueMarkerWithWaitList",                           \
-      "clEnqueueBarrierWithWaitList", "clFlush", "clWaitForEvents", "clRetainEvent", "clReleaseEvent",                \
-      "clGetEventInfo", "clGetEventProfilingInfo", "clGetMemObjectInfo", "clCreateCommandQueue", "clReleaseCommandQueue"
+#define OPENCL_NAMES                                                                                   \
+  "clSetKernelArg", "clEnqueueNDRangeKernel", "clEnqueueWriteBuffer", "clEnqueueReadBuffer",           \
+      "clEnqueueWriteBufferRect", "clEnqueueReadBufferRect", "clEnqueueMarkerWithWaitList",            \
+      "clEnqueueBarrierWithWaitList", "clFlush", "clWaitForEvents", "clRetainEvent", "clReleaseEvent", \
+      "clGetEventInfo", "clGetEventProfilingInfo", "clGetMemObjectInfo", "clCreateCommandQueue",       \
+      "clReleaseCommandQueue"
 
 extern struct opencl cl;
 

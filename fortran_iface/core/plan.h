@@ -12,7 +12,7 @@ struct instruction {
 
 enum operation {
   CONSTANT, /* b */
-  WORD,     /* word b of the request, or of the invocation */
+  WORD, /* word b of the request, or of the invocation */
   /* Division rounds down. An overflow leaves the call to Python. */
   ADD,
   SUBTRACT,
@@ -36,14 +36,14 @@ enum operation {
   TO_DOUBLE,
   FROM_INTEGER,
   /* These look at the world as it is before any command has run. */
-  LOAD,           /* the b bytes, 4 or 8, at host address a */
-  FIELD,          /* word b from host address a */
-  FIND,           /* the address of the last entry of table b whose key is at most a */
-  STREAM,         /* the address of the stream's `shared` */
+  LOAD, /* the b bytes, 4 or 8, at host address a */
+  FIELD, /* word b from host address a */
+  FIND, /* the address of the last entry of table b whose key is at most a */
+  STREAM, /* the address of the stream's `shared` */
   CALLERS_BUFFER, /* a, if it is a buffer of the stream's context with at least b bytes */
-  PINNED,         /* the address of a bytes of pinned memory, whose first word is 0; at most one in a call */
-  EVENT_STATUS,   /* OpenCL's, of event a */
-  EVENT_TIME,     /* at which event a passed, in nanoseconds */
+  PINNED, /* the address of a bytes of pinned memory, whose first word is 0; at most one in a call */
+  EVENT_STATUS, /* OpenCL's, of event a */
+  EVENT_TIME, /* at which event a passed, in nanoseconds */
   /* Guards. If one fails, the plans that differ from this one first at that guard are tried. */
   EQUAL,
   UNEQUAL,
@@ -105,7 +105,7 @@ struct launch {
 
 struct kernel {
   word handle, threads; /* 0 until it is built */
-  word launched;        /* bit 0 once it has run on a small grid, and bit 1 on a large one */
+  word launched; /* bit 0 once it has run on a small grid, and bit 1 on a large one */
   word family, member;
 };
 
@@ -224,22 +224,23 @@ struct block { /* of pinned memory; queued commands may still read the first `us
   word address, size, used, is_taken;
 };
 
-/* Python owns this. Either side changes it only with the lock, but for the holder of a block, who gives it back without. */
+/* Python owns this. Either side changes it only with the lock, but for the holder of a block, who gives it back
+ * without. */
 struct shared {
-  word key;       /* what a request names the stream by: a handle, or a caller's queue */
+  word key; /* what a request names the stream by: a handle, or a caller's queue */
   word is_listed; /* whether requests find it */
   word queues[QUEUES], context, device, is_borrowed, is_unordered, is_timed;
   word large_grid; /* in work-items */
-  word fault;      /* the OpenCL status of a failure that no call has reported */
-  word complaint;  /* 0, or the address of a word in which kernels leave a status for the next wait */
+  word fault; /* the OpenCL status of a failure that no call has reported */
+  word complaint; /* 0, or the address of a word in which kernels leave a status for the next wait */
   /* The default stream of its device, whose plans it shares. That one's is its own address. */
   word leader;
   word takes_turns; /* with the leader: each one's commands wait for the other's earlier ones */
-  word turns;       /* that it has taken: if this is unchanged, nothing has been queued */
-  word finished;    /* the latest turn that is known to be done; set without the lock */
-  word followed;    /* the leader's turn that follows all of this stream's, or 0 */
-  word end;         /* an event for the end of its latest turn, once one has been needed */
-  word owed;        /* the turn at which a call returned without CUDA's wait, since only a query could tell */
+  word turns; /* that it has taken: if this is unchanged, nothing has been queued */
+  word finished; /* the latest turn that is known to be done; set without the lock */
+  word followed; /* the leader's turn that follows all of this stream's, or 0 */
+  word end; /* an event for the end of its latest turn, once one has been needed */
+  word owed; /* the turn at which a call returned without CUDA's wait, since only a query could tell */
   struct table mirrors;
   struct slot slots[SLOTS]; /* the first stays empty */
   struct block blocks[BLOCKS];
@@ -247,11 +248,11 @@ struct shared {
 
 enum verdict {
   MATCHED,
-  NO_PLAN,    /* for this path of `function`, or of the request if that is 0 */
+  NO_PLAN, /* for this path of `function`, or of the request if that is 0 */
   FOR_PYTHON, /* which will refuse the call, or plan it on plain integers */
-  NO_BLOCK,   /* of `pinned_size` bytes is free */
+  NO_BLOCK, /* of `pinned_size` bytes is free */
   BLOCK_FULL, /* `block` will do once the queue has drained */
-  LACKING,    /* kernels, or workspace */
+  LACKING, /* kernels, or workspace */
 };
 
 /* One call's commands, with every invocation replaced. They owe nothing to the plans, which may be dropped while the

@@ -119,10 +119,11 @@ __attribute__((destructor)) static void explain_silence(void) {
   const char *const choices[] = {"0", "1", NULL};
   if (has_started || clublas_core_choice("CLUBLAS_PROFILE", choices, &(struct reply){0}) < 1) return;
   if (was_expected_to_call())
-    clublas_core_say("the profile saw no call from %s. If it made some, its library is linked statically or ahead of "
-                     "clublas, is reached by dlsym, or has names that clublas lacks, as levels 1 and 2 do in the "
-                     "wheels of NumPy and SciPy. A process that it starts has a profile of its own",
-                     program_invocation_short_name);
+    clublas_core_say(
+        "the profile saw no call from %s. If it made some, its library is linked statically or ahead of "
+        "clublas, is reached by dlsym, or has names that clublas lacks, as levels 1 and 2 do in the "
+        "wheels of NumPy and SciPy. A process that it starts has a profile of its own",
+        program_invocation_short_name);
 }
 
 static void start_afresh(void) {

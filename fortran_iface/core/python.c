@@ -62,8 +62,10 @@ static int load_python(const char *executable, struct reply *reply) {
   if (!version && access(executable, F_OK))
     return refuse(reply, NOT_INITIALIZED, "%s is gone; reinstall clublas, then run `clublas flags`", executable);
   if (!version && !open_libpython(executable))
-    return refuse(reply, NOT_INITIALIZED, "Python will not load (%s); install libpython" PYTHON_VERSION
-                  ", or use a Python built with --enable-shared", dlerror());
+    return refuse(reply, NOT_INITIALIZED,
+                  "Python will not load (%s); install libpython" PYTHON_VERSION
+                  ", or use a Python built with --enable-shared",
+                  dlerror());
   return SUCCESS;
 }
 

@@ -40,7 +40,8 @@ static enum verdict expand_request(const struct stream *stream, const struct cal
   if (stream->shared->fault) return FOR_PYTHON;
   const struct key key = key_of(stream->shared->leader, &call->request, call->word_count);
   const enum verdict verdict = expand(stream, first_plan(&key), (const word *)call->request.words, expansion);
-  const int is_for_python = verdict == MATCHED ? expansion->has_first_launch : verdict == NO_PLAN && expansion->function;
+  const int is_for_python =
+      verdict == MATCHED ? expansion->has_first_launch : verdict == NO_PLAN && expansion->function;
   return is_for_python ? FOR_PYTHON : verdict;
 }
 

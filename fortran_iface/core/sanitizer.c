@@ -2,8 +2,8 @@
 
    The sanitizer takes over __cxa_throw, looks for the real one once, before main, and aborts at the first throw if it
    found none. pyopencl and the drivers bring their C++ library later, so it finds this one. Linking libstdc++ instead
-   would force one version of it on every program. The symbol has a version of its own (build/libraries.py), so that code
-   which asks for libstdc++'s never gets it. */
+   would force one version of it on every program. The symbol has a version of its own (build/libraries.py), so that
+   code which asks for libstdc++'s never gets it. */
 #include "call.h"
 
 #include <dlfcn.h>

@@ -24,12 +24,14 @@ int clublas_core_choice(const char *variable, const char *const *choices, struct
     if (strlen(choices[i]) == length && !strncasecmp(text, choices[i], length)) return i;
     snprintf(valid + strlen(valid), sizeof valid - strlen(valid), "%s%s", i ? ", " : "", choices[i]);
   }
-  refuse(reply, NOT_INITIALIZED, "%s is '%.*s'; valid values: %s", variable, length < 80 ? (int)length : 80, text, valid);
+  refuse(reply, NOT_INITIALIZED, "%s is '%.*s'; valid values: %s", variable, length < 80 ? (int)length : 80, text,
+         valid);
   return -1;
 }
 
 static void read_settings(void) {
-  values.keep_going = clublas_core_choice("CLUBLAS_ON_ERROR", (const char *[]){"stop", "continue", NULL}, &values.problem) > 0;
+  values.keep_going =
+      clublas_core_choice("CLUBLAS_ON_ERROR", (const char *[]){"stop", "continue", NULL}, &values.problem) > 0;
   values.profile = clublas_core_choice("CLUBLAS_PROFILE", (const char *[]){"0", "1", NULL}, &values.problem) > 0;
   if (values.profile) profile_start();
 }

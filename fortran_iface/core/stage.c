@@ -23,8 +23,9 @@ int enqueue_transfer(word queue, const struct transfer *it, EVENTS) {
     return (it->is_upload ? cl.write : cl.read)(queue, it->buffer, 0, it->offset, it->width * it->height, it->host,
                                                 awaited_count, awaited, event);
   const size_t origin[3] = {it->offset}, start[3] = {0}, region[3] = {it->width, it->height, 1};
-  return (it->is_upload ? cl.write_rectangle : cl.read_rectangle)(
-      queue, it->buffer, 0, origin, start, region, it->pitch, 0, it->host_pitch, 0, it->host, awaited_count, awaited, event);
+  return (it->is_upload ? cl.write_rectangle : cl.read_rectangle)(queue, it->buffer, 0, origin, start, region,
+                                                                  it->pitch, 0, it->host_pitch, 0, it->host,
+                                                                  awaited_count, awaited, event);
 }
 
 /* A chunk on the link, and for a download the copy that then empties it. */
@@ -58,11 +59,14 @@ static int send_chunk(word queue, const struct stage *it, word chunk, word top, 
   const word host = it->host + top * it->host_step + left * it->host_pitch, width = rows * it->size;
   const word kl = it->kl - top + left, ku = it->ku + top - left;
   if (it->is_upload)
-    copy_cells(&(struct copy){chunk, it->size, width, host, it->host_step, it->host_pitch, it->size, rows, cols, kl, ku});
+    copy_cells(
+        &(struct copy){chunk, it->size, width, host, it->host_step, it->host_pitch, it->size, rows, cols, kl, ku});
   else
-    flight->cells = (struct copy){host, it->host_step, it->host_pitch, chunk, it->size, width, it->size, rows, cols, kl, ku};
+    flight->cells =
+        (struct copy){host, it->host_step, it->host_pitch, chunk, it->size, width, it->size, rows, cols, kl, ku};
   const word offset = it->offset + top * it->size + left * it->pitch;
-  return take_off(queue, (struct transfer){it->is_upload, it->buffer, offset, it->pitch, width, cols, chunk, width}, flight);
+  return take_off(queue, (struct transfer){it->is_upload, it->buffer, offset, it->pitch, width, cols, chunk, width},
+                  flight);
 }
 
 int staged(word queue, const struct stage *it) {
@@ -79,7 +83,8 @@ int staged(word queue, const struct stage *it) {
     const word cols = lesser(width, it->cols - left), end = lesser(it->rows, left + cols + it->kl);
     for (word top = greater(0, left - it->ku); top < end && !status; top += height, next = (next + 1) % RING)
       if (!(status = land(flights + next, 0)))
-        status = send_chunk(queue, it, it->ring + next * it->chunk, top, left, lesser(height, end - top), cols, flights + next);
+        status = send_chunk(queue, it, it->ring + next * it->chunk, top, left, lesser(height, end - top), cols,
+                            flights + next);
   }
   for (word i = 0; i < RING; i++) status = land(flights + (next + i) % RING, status);
   return status;

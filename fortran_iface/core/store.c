@@ -70,7 +70,8 @@ static void make_room(size_t size) {
 }
 
 static int has_guard_at(const struct plan *plan, size_t index) {
-  const word operation = index < (size_t)plan->instruction_count ? plan->instructions[index].operation % IMMEDIATE : CONSTANT;
+  const word operation =
+      index < (size_t)plan->instruction_count ? plan->instructions[index].operation % IMMEDIATE : CONSTANT;
   return EQUAL <= operation && operation <= AT_LEAST;
 }
 

@@ -2,7 +2,8 @@
 #include "call.h"
 #include "plan.h"
 
-/* The plans for one kind of request, or for one function, form a tree. A child has its parent's instructions up to `fork`, a guard. */
+/* The plans for one kind of request, or for one function, form a tree. A child has its parent's instructions up to
+ * `fork`, a guard. */
 struct plan {
   struct plan *parent, *children, *sibling;
   struct kind *kind;

@@ -120,7 +120,8 @@ void abandon(struct stream *stream) {
   if (stream->aside) turn(stream, BACK, &queue), turn(stream, JOIN, &queue);
 }
 
-/* All who follow share one marker. On NVIDIA's driver a second would also wait for what the first follower has queued. */
+/* All who follow share one marker. On NVIDIA's driver a second would also wait for the first follower's work.
+ */
 int mark_end(struct stream *stream) {
   struct shared *shared = stream->shared;
   if (shared->end) return 0;
@@ -158,7 +159,8 @@ int finish_streams(struct stream *stream, enum reach reach) {
   lock();
   for (size_t i = 0; i < count; i++) { /* streams may have gone, or gone on */
     for (struct stream *other = streams; other && !status; other = other->next)
-      if (other->shared->end == ends[i]) __atomic_store_n(&other->shared->finished, other->shared->turns, __ATOMIC_RELAXED);
+      if (other->shared->end == ends[i])
+        __atomic_store_n(&other->shared->finished, other->shared->turns, __ATOMIC_RELAXED);
     cl.release_event(ends[i]);
   }
   return status ? status : complaint_of(stream->shared);
@@ -176,7 +178,8 @@ int take_turn(struct stream *stream) {
   forget(&stream->shared->end);
   for (struct stream *other = streams; other && !status; other = other->next)
     if (takes_turns_with(other, stream)) {
-      if (!other->shared->followed && !(status = catch_up(stream, other))) other->shared->followed = stream->shared->turns;
+      if (!other->shared->followed && !(status = catch_up(stream, other)))
+        other->shared->followed = stream->shared->turns;
       other->is_behind = 1;
     } else if (takes_turns_with(stream, other)) {
       if (stream->is_behind) status = catch_up(stream, other);

@@ -11,7 +11,7 @@ struct stream {
   int is_behind; /* its leader has commands that it has not followed */
   word launches, milestone;
   word *deferred, deferred_words; /* DEFER commands */
-  word aside, aside_end;          /* its further queue, once that has been needed; and an event to join */
+  word aside, aside_end; /* its further queue, once that has been needed; and an event to join */
   word recent_count, recent[RECENT][RECENT_WORDS]; /* ONCE commands, the latest to be met first */
   struct list list;
 };

@@ -90,7 +90,8 @@ static struct worker *idle;
 static pthread_mutex_t idle_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void await(sem_t *semaphore) {
-  while (sem_wait(semaphore)) {}
+  while (sem_wait(semaphore)) {
+  }
 }
 
 static void *work(void *argument) {

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define COMPLAINT \
+#define COMPLAINT                                                                                   \
   "this work never ran, and the program has not asked cudaGetLastError; to go on with wrong data, " \
   "set CLUBLAS_ON_ERROR=continue"
 

@@ -1,5 +1,5 @@
-/* What `clublas doctor` links and runs: each kernel family in the type REAL, on small integers, so that it must be exact.
-   A family's name is printed before it runs, so the last line names the one that failed or crashed. */
+/* What `clublas doctor` links and runs: each kernel family in the type REAL, on small integers, so that it must be
+   exact. A family's name is printed before it runs, so the last line names the one that failed or crashed. */
 #include "cublas.h"
 
 #include <math.h>
@@ -22,8 +22,8 @@ static void must(cublasStatus status) {
 
 static void expect(const char *routine, double got, double right) {
   if (got == right) return;
-  fprintf(stderr, "%s gave %.17g, not %.17g; update the driver, or choose another device with CLUBLAS_DEVICE\n", routine,
-          got, right);
+  fprintf(stderr, "%s gave %.17g, not %.17g; update the driver, or choose another device with CLUBLAS_DEVICE\n",
+          routine, got, right);
   exit(1);
 }
 
@@ -42,8 +42,7 @@ static REAL general(int i, int k) { return a[k][i]; }
 
 /* The first columns of `product` become those of A B. */
 static void multiply(REAL (*element)(int, int), int columns, REAL (*product)[N]) {
-  for (int j = 0; j < columns; j++)
-    EACH(i) {
+  for (int j = 0; j < columns; j++) EACH(i) {
       product[j][i] = 0;
       EACH(k) product[j][i] += element(i, k) * b[j][k];
     }

@@ -25,7 +25,7 @@
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #endif
 
-#define CLUBLAS_BOUNDS(R, A, B) \
+#define CLUBLAS_BOUNDS(R, A, B)                                                 \
   static inline R min(A a, B b) { return (R)b < (R)a || a != a ? (R)b : (R)a; } \
   static inline R max(A a, B b) { return (R)b > (R)a || a != a ? (R)b : (R)a; }
 #define CLUBLAS_MIXED_BOUNDS(A, B) \

@@ -18,7 +18,11 @@ enum { TURN = 1000, SIDE = 32, REGION = 1 << 16 }; /* one allocation has a regio
 static const int unit = 1;
 static size_t cells; /* its address */
 
-typedef struct { char trans; int m, n, ld, incx, incy, a, b, c; float alpha, beta; } Call;
+typedef struct {
+  char trans;
+  int m, n, ld, incx, incy, a, b, c;
+  float alpha, beta;
+} Call;
 
 static void send(const void *values, int count) {
   const int size = bytes(1);
@@ -77,7 +81,8 @@ static void time_bare(const char *place) {
 }
 
 /* Each routine is made on the device, or else mirrored on the `host`. */
-#define AT(offset) &(size_t){cells + bytes(offset)}
+#define AT(offset) \
+  &(size_t) { cells + bytes(offset) }
 
 static void saxpy(const Call *q, float *host) {
   const int n = q->m * q->n / 4;
@@ -109,7 +114,7 @@ static void turn(void (*routine)(const Call *, float *)) {
   float *host = random_on_host(2 * REGION);
   Call list[TURN], *q;
   for (q = list; q < list + TURN; q++) {
-    q->trans = "NT"[between(0, 1)], q->m = between(2, SIDE), q->n = between(2, SIDE), q->ld = between(SIDE, 2 * SIDE);
+    q->trans = "NT"[between(0, 1)], q -> m = between(2, SIDE), q->n = between(2, SIDE), q->ld = between(SIDE, 2 * SIDE);
     q->incx = between(1, 2), q->incy = between(1, 2), q->alpha = uniform(), q->beta = between(-1, 1);
     q->a = REGION + between(0, REGION / 4), q->b = REGION + between(0, REGION / 4), q->c = between(0, REGION / 4);
   }

@@ -10,10 +10,15 @@ enum { FULL_SCALE = 8192, DISTINCT_PASSES = 5, MOST_ALLOCATIONS = 1 << 14 };
 int scale, order, calls;
 char letter;
 
-static struct { void *address, (*release)(void *); } owned[MOST_ALLOCATIONS];
+static struct {
+  void *address, (*release)(void *);
+} owned[MOST_ALLOCATIONS];
 static int owned_count;
 static uint64_t seed;
-static struct { int number, steps; double started, seconds, beside, error, squares, projection; } pass;
+static struct {
+  int number, steps;
+  double started, seconds, beside, error, squares, projection;
+} pass;
 
 /* Knuth's linear congruential generator, whose high bits are good. */
 double uniform(void) {
@@ -52,8 +57,10 @@ double part(const void *array, size_t i) {
 }
 
 void set_part(void *array, size_t i, double value) {
-  if (is_single()) ((float *)array)[i] = value;
-  else ((double *)array)[i] = value;
+  if (is_single())
+    ((float *)array)[i] = value;
+  else
+    ((double *)array)[i] = value;
 }
 
 void *randomised(void *array, size_t elements) {

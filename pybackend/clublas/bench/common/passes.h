@@ -6,14 +6,17 @@
 #include "checked.h"
 
 /* Each program lists its rows, and ends the list with an empty one. */
-typedef struct { const char *name; void (*run)(void); } Row;
+typedef struct {
+  const char *name;
+  void (*run)(void);
+} Row;
 #define ROW(name) {#name, name}
 extern const Row rows[];
 
 /* A program's `main` calls this. If there is a `wrapper`, it runs each pass of a row. */
 void run_passes(int count, char **words, void (*wrapper)(void (*row)(void)));
 
-extern int scale;        /* the benchmark's size */
+extern int scale; /* the benchmark's size */
 extern int order, calls; /* the row's own, or 0 */
 extern char letter;
 int pass_number(void);
@@ -24,12 +27,12 @@ static inline int is_complex(void) { return letter == 'c' || letter == 'z'; }
 static inline size_t bytes(size_t elements) { return elements * (is_single() ? 4 : 8) << is_complex(); }
 
 /* Random numbers, which both libraries' programs draw alike. */
-double uniform(void);             /* in [-1, 1) */
+double uniform(void); /* in [-1, 1) */
 int between(int least, int most); /* both included */
-int scaled(int size);             /* `size` at a scale of 8192 and over, and less below */
+int scaled(int size); /* `size` at a scale of 8192 and over, and less below */
 int size_in(int least, int most); /* scaled */
 int skewed_size_in(int least, int most); /* scaled, with a uniform logarithm */
-int new_size_in(int least, int most);    /* scaled, and unlike those of the four passes before, if the range allows */
+int new_size_in(int least, int most); /* scaled, and unlike those of the four passes before, if the range allows */
 
 /* Memory is freed when the pass ends, or by `release_to` an earlier `mark`. On the host it starts as zeros. */
 void *own(void *address, void (*release)(void *)), *on_host(size_t elements), release_to(int mark);

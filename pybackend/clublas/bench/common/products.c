@@ -13,8 +13,10 @@ static double *product(const double *a, size_t rows, size_t columns, const doubl
         double *to = y + 2 * (is_adjoint ? j : i);
         to[0] += real * from[0] - imaginary * from[1], to[1] += real * from[1] + imaginary * from[0];
       }
-    else if (is_adjoint) y[j] = dot(column, 1, x, 1, rows);
-    else plus(y, x[j], column, rows);
+    else if (is_adjoint)
+      y[j] = dot(column, 1, x, 1, rows);
+    else
+      plus(y, x[j], column, rows);
   }
   return y;
 }

@@ -70,7 +70,11 @@ static void contractions(void) {
   const int terms = scaled(600);
   const size_t largest = (size_t)scaled(1600) * scaled(1600);
   make_pool(largest);
-  struct { int m, n, k, turns_a, turns_b; double weight; Operand a, b; } list[terms], *t;
+  struct {
+    int m, n, k, turns_a, turns_b;
+    double weight;
+    Operand a, b;
+  } list[terms], *t;
   double *term = on_device(largest), *sum = zeros_on_device(largest), corner = 0, magnitude = 0;
   for (t = list; t < list + terms; t++) {
     t->m = skewed_size_in(60, 1600), t->n = skewed_size_in(60, 1600), t->k = skewed_size_in(60, 1600);

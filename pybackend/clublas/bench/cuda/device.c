@@ -4,8 +4,14 @@ enum { TILE_COLUMNS = 128, MOST_SAMPLES = 1024, SAMPLE_ELEMENTS = 2 };
 
 cublasHandle_t handle;
 
-static struct { double *host, *device; size_t elements; } pool;
-static struct { char *array; size_t elements; } samples;
+static struct {
+  double *host, *device;
+  size_t elements;
+} pool;
+static struct {
+  char *array;
+  size_t elements;
+} samples;
 
 void finish(void) { CHECK(cudaDeviceSynchronize()); }
 

@@ -24,7 +24,9 @@ void copy(void *to, const void *from, size_t elements); /* queued, on the device
 void randomise_on_device(void *a, int rows, size_t columns);
 
 /* Random operands in double precision, drawn once for the process, with a copy on each side. */
-typedef struct { const double *host, *device; } Operand;
+typedef struct {
+  const double *host, *device;
+} Operand;
 void make_pool(size_t largest_operand);
 Operand from_pool(size_t elements);
 

@@ -10,7 +10,10 @@
                               : library##Z##complex(__VA_ARGS__)))
 #define TYPED(library, name, ...) TYPED_AS(library, name, name, __VA_ARGS__)
 
-typedef struct { int n; void *a, *x, *ax, *one, *zero; } Problem;
+typedef struct {
+  int n;
+  void *a, *x, *ax, *one, *zero;
+} Problem;
 
 static void *constant(int elements, double real) {
   void *array = on_host(elements);

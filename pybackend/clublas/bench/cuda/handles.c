@@ -14,7 +14,8 @@ static cublasFillMode_t fill(const char *letter) {
 }
 
 /* Fortran aligns a complex number as a real one, and NVIDIA's library needs more. */
-#define COMPLEX(parts) &(cuDoubleComplex){((double *)parts)[0], ((double *)parts)[1]}
+#define COMPLEX(parts) \
+  &(cuDoubleComplex) { ((double *)parts)[0], ((double *)parts)[1] }
 #define REAL(value) value
 
 void cublas_init_(void) { CHECK(handle ? 0 : cublasCreate(&handle)); }
@@ -35,9 +36,9 @@ void cublas_get_matrix_(int *m, int *n, int *size, void **a, int *lda, void *b, 
   CHECK(cublasGetMatrix(*m, *n, *size, *a, *lda, b, *ldb));
 }
 
-#define RETURN(type, routine, ...)               \
-  type result;                                   \
-  CHECK(routine(handle, __VA_ARGS__, &result));  \
+#define RETURN(type, routine, ...)              \
+  type result;                                  \
+  CHECK(routine(handle, __VA_ARGS__, &result)); \
   return result
 
 int cublas_idamax_(int *n, void **x, int *incx) { RETURN(int, cublasIdamax, *n, *x, *incx); }
@@ -61,17 +62,17 @@ void cublas_drot_(int *n, void **x, int *incx, void **y, int *incy, void *c, voi
   CHECK(cublasDrot(handle, *n, *x, *incx, *y, *incy, c, s));
 }
 
-#define GER(name, routine, TYPE)                                                                             \
-  void name(int *m, int *n, void *alpha, void **x, int *incx, void **y, int *incy, void **a, int *lda) {     \
-    CHECK(routine(handle, *m, *n, TYPE(alpha), *x, *incx, *y, *incy, *a, *lda));                             \
+#define GER(name, routine, TYPE)                                                                         \
+  void name(int *m, int *n, void *alpha, void **x, int *incx, void **y, int *incy, void **a, int *lda) { \
+    CHECK(routine(handle, *m, *n, TYPE(alpha), *x, *incx, *y, *incy, *a, *lda));                         \
   }
 GER(cublas_dger_, cublasDger, REAL)
 GER(cublas_zgerc_, cublasZgerc, COMPLEX)
 
-#define GEMV(name, routine, TYPE)                                                                            \
-  void name(char *trans, int *m, int *n, void *alpha, void **a, int *lda, void **x, int *incx, void *beta,   \
-            void **y, int *incy) {                                                                           \
-    CHECK(routine(handle, op(trans), *m, *n, TYPE(alpha), *a, *lda, *x, *incx, TYPE(beta), *y, *incy));      \
+#define GEMV(name, routine, TYPE)                                                                                    \
+  void name(char *trans, int *m, int *n, void *alpha, void **a, int *lda, void **x, int *incx, void *beta, void **y, \
+            int *incy) {                                                                                             \
+    CHECK(routine(handle, op(trans), *m, *n, TYPE(alpha), *a, *lda, *x, *incx, TYPE(beta), *y, *incy));              \
   }
 GEMV(cublas_dgemv_, cublasDgemv, REAL)
 GEMV(cublas_zgemv_, cublasZgemv, COMPLEX)

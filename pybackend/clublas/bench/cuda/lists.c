@@ -23,7 +23,10 @@ static void multiply(int count, int has_own_allocations, int times_uploads) {
     sums[i] = has_own_allocations ? zeros_on_device(room) : all_sums + i * room;
     shuffled[i] = i;
   }
-  struct { int m, n, k; double alpha; } shapes[count], *s;
+  struct {
+    int m, n, k;
+    double alpha;
+  } shapes[count], *s;
   for (s = shapes; s < shapes + count; s++) {
     s->m = s->n = s->k = order, s->alpha = uniform();
     if (!order) s->m = between(LEAST_ORDER, MOST_ORDER), s->n = between(LEAST_ORDER, MOST_ORDER);

@@ -66,7 +66,11 @@ static void many_streams(void) {
   make_pool(8 * room);
   cudaStream_t streams[STREAMS];
   cudaEvent_t written[BLOCKS];
-  struct { int block, m, n, k; double weight; Operand a, b; } list[tasks], *t;
+  struct {
+    int block, m, n, k;
+    double weight;
+    Operand a, b;
+  } list[tasks], *t;
   double *blocks = zeros_on_device(BLOCKS * room), corners[BLOCKS] = {0}, got[BLOCKS];
   for (int i = 0; i < STREAMS; i++) CHECK(cudaStreamCreate(streams + i));
   for (int i = 0; i < BLOCKS; i++) CHECK(cudaEventCreateWithFlags(written + i, cudaEventDisableTiming));

@@ -171,5 +171,10 @@ static void least_squares(void) {
   compare(adjoint_times(a.host, m, n, times(a.host, m, n, fx)), wanted, n);
 }
 
-const Row rows[] = {ROW(plane_waves),  ROW(greens_function), ROW(kalman_filter), ROW(frontal_matrices),
-                    ROW(tensor_train), ROW(least_squares),   {0}};
+const Row rows[] = {ROW(plane_waves),
+                    ROW(greens_function),
+                    ROW(kalman_filter),
+                    ROW(frontal_matrices),
+                    ROW(tensor_train),
+                    ROW(least_squares),
+                    {0}};

@@ -1,4 +1,5 @@
-/* cusolverDn's eigensolvers and SVDs, in D and Z. Each is checked on the device by a random combination of its vectors. */
+/* cusolverDn's eigensolvers and SVDs, in D and Z. Each is checked on the device by a random mix of its vectors.
+ */
 #include "device.h"
 #include "solver.h"
 
@@ -23,7 +24,9 @@ static cusolverDnParams_t parameters;
 static syevjInfo_t for_syevj;
 static gesvdjInfo_t for_gesvdj;
 
-static void *last_member(const Problem *p, void *array, size_t each) { return (char *)array + bytes((p->batch - 1) * each); }
+static void *last_member(const Problem *p, void *array, size_t each) {
+  return (char *)array + bytes((p->batch - 1) * each);
+}
 
 static void *product(cublasOperation_t op, void *a, int rows, int columns, const void *x) {
   const int length = op == PLAIN ? rows : columns;
@@ -50,26 +53,29 @@ static void check_eigenvectors(const Problem *p) {
   const int n = p->n;
   void *z = last_member(p, p->u, (size_t)n * n), *x = random_on_host(p->count), *zx = product(PLAIN, z, n, p->count, x);
   void *zwx = product(PLAIN, z, n, p->count, times_values(p, x));
-  compare(hermitian_product(last_member(p, p->a, (size_t)n * n), n, zx), p->b ? hermitian_product(p->b, n, zwx) : zwx, n);
+  compare(hermitian_product(last_member(p, p->a, (size_t)n * n), n, zx), p->b ? hermitian_product(p->b, n, zwx) : zwx,
+          n);
   compare(product(ADJOINT, z, n, p->count, p->b ? hermitian_product(p->b, n, zx) : zx), x, p->count);
 }
 
 static void check_singular_vectors(const Problem *p) {
   const size_t m = p->m, n = p->n;
-  void *u = last_member(p, p->u, m * n), *v = last_member(p, p->v, n * n), *x = random_on_host(n), *sx = times_values(p, x);
+  void *u = last_member(p, p->u, m * n), *v = last_member(p, p->v, n * n), *x = random_on_host(n),
+       *sx = times_values(p, x);
   void *vx = product(p->is_v_adjoint ? ADJOINT : PLAIN, v, n, n, x), *usx = product(PLAIN, u, m, n, sx);
   compare(product(PLAIN, last_member(p, p->a, m * n), m, n, vx), usx, m);
-  compare(product(ADJOINT, u, m, n, usx), sx, n), compare(product(p->is_v_adjoint ? PLAIN : ADJOINT, v, n, n, vx), x, n);
+  compare(product(ADJOINT, u, m, n, usx), sx, n),
+      compare(product(p->is_v_adjoint ? PLAIN : ADJOINT, v, n, n, vx), x, n);
 }
 
 /* The arguments are those that a function shares with its query. */
-#define TIMED(real, complex, last, ...) \
-  do { \
+#define TIMED(real, complex, last, ...)                                                      \
+  do {                                                                                       \
     SOLVER(real##_bufferSize, complex##_bufferSize, __VA_ARGS__, &work_length QUERY_##last); \
-    void *space = work(); \
-    start_clock(); \
-    SOLVER(real, complex, __VA_ARGS__, space, work_length, p->infos QUERY_##last); \
-    stop_clock(1); \
+    void *space = work();                                                                    \
+    start_clock();                                                                           \
+    SOLVER(real, complex, __VA_ARGS__, space, work_length, p->infos QUERY_##last);           \
+    stop_clock(1);                                                                           \
   } while (0)
 #define QUERY_plain
 #define QUERY_syevj , for_syevj
@@ -115,16 +121,16 @@ static void by_sygvd(Problem *p) {
 
 static void by_sygvdx(Problem *p) {
   void *b = positive_definite(p);
-  TIMED(sygvdx, hegvdx, plain, CUSOLVER_EIG_TYPE_1, VECTORS, CUSOLVER_EIG_RANGE_I, LOWER, p->n, p->u, p->n, b, p->n, 0, 0, 1,
-        1 + p->n / 10, &p->count, p->values);
+  TIMED(sygvdx, hegvdx, plain, CUSOLVER_EIG_TYPE_1, VECTORS, CUSOLVER_EIG_RANGE_I, LOWER, p->n, p->u, p->n, b, p->n, 0,
+        0, 1, 1 + p->n / 10, &p->count, p->values);
 }
 
 static void by_gesvd(Problem *p) {
   SOLVER(gesvd_bufferSize, gesvd_bufferSize, p->m, p->n, &work_length);
   void *space = work(), *reals = on_device(p->n);
   start_clock();
-  SOLVER(gesvd, gesvd, 'S', 'S', p->m, p->n, p->copy, p->m, p->values, p->u, p->m, p->v, p->n, space, work_length, reals,
-         p->infos);
+  SOLVER(gesvd, gesvd, 'S', 'S', p->m, p->n, p->copy, p->m, p->values, p->u, p->m, p->v, p->n, space, work_length,
+         reals, p->infos);
   stop_clock(1);
   p->is_v_adjoint = 1;
 }
@@ -134,14 +140,16 @@ static void by_gesvdj(Problem *p) {
 }
 
 static void by_gesvdj_batched(Problem *p) {
-  TIMED(gesvdjBatched, gesvdjBatched, gesvdj_batch, VECTORS, p->m, p->n, p->copy, p->m, p->values, p->u, p->m, p->v, p->n);
+  TIMED(gesvdjBatched, gesvdjBatched, gesvdj_batch, VECTORS, p->m, p->n, p->copy, p->m, p->values, p->u, p->m, p->v,
+        p->n);
 }
 
 static void by_gesvdp(Problem *p) {
   size_t here, there;
   double error;
-#define SHARED \
-  solver, parameters, VECTORS, 1, p->m, p->n, TYPE, p->copy, p->m, CUDA_R_64F, p->values, TYPE, p->u, p->m, TYPE, p->v, p->n, TYPE
+#define SHARED                                                                                                    \
+  solver, parameters, VECTORS, 1, p->m, p->n, TYPE, p->copy, p->m, CUDA_R_64F, p->values, TYPE, p->u, p->m, TYPE, \
+      p->v, p->n, TYPE
   CHECK(cusolverDnXgesvdp_bufferSize(SHARED, &there, &here));
   void *space = on_device_bytes(there), *host = on_host(here + 1);
   start_clock();

@@ -96,7 +96,10 @@ static void two_streams(void) {
   const double *alpha = random_on_host(PANELS), *host_a = random_on_host((size_t)n * n);
   const double *a = uploaded(host_a, (size_t)n * n);
   const double *panels = randomised(pinned(elements + PANELS * n), elements + PANELS * n);
-  struct { cudaStream_t stream; double *b, *c, *result; } slots[STREAMS], *s;
+  struct {
+    cudaStream_t stream;
+    double *b, *c, *result;
+  } slots[STREAMS], *s;
   for (s = slots; s < slots + STREAMS; s++) {
     CHECK(cudaStreamCreate(&s->stream));
     s->b = on_device(elements), s->c = on_device(elements), s->result = memset(pinned(elements), 0xff, bytes(elements));
