@@ -126,6 +126,7 @@ class Plan:
     def workspace(self, precision: Precision, rows: int, cols: int = 1) -> Iterator[View]:
         """Scratch for the commands that are added in here."""
         slot, self.next_slot = self.next_slot, self.next_slot + 1
+        assert slot != ASIDE_COUNTER, "workspaces are nested too deeply"
         try:
             yield dense(self, precision, self.slot(slot, rows * cols * precision.size), rows, cols)
         finally:
