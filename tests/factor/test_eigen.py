@@ -11,7 +11,7 @@ from clublas.operations.lapack import eigen
 from clublas.view import HERMITIAN
 from support.factor import Triangle, everywhere, lapack, poison, run
 from support.libraries import DTYPES, kinds, new_stream
-from support.spectra import hermitian_spectra, normal, orthogonality, residual
+from support.spectra import are_as_good, hermitian_spectra, normal, orthogonality, residual
 
 anywhere = everywhere(("cpu", "d"), ("cpu", "c"), ("gpu", "d"), ("sm_90", "d"))
 
@@ -69,11 +69,7 @@ def test_hard_spectra(kind, p):
             w, z, info = solve(stream, a, is_lower=index % 2)
             assert info == 0 and (np.diff(w) >= 0).all(), (name, n)
             ours = ratios(a, w, z)
-            least = 1 if n > 8 else 2  # a single rounding is a large part of so few
-            assert (ours <= least).all() or (ours <= np.maximum(least, 2 * ratios(a, *reference(a, p)))).all(), (
-                name,
-                n,
-            )
+            assert are_as_good(name, ours, lambda a=a: ratios(a, *reference(a, p)), n), (name, n, ours)
             assert (solve(stream, a, is_lower=index % 2, has_vectors=False)[0] == w).all(), (name, n)
 
 

@@ -9,7 +9,7 @@ from clublas.operations.lapack import cholesky, inverses, least_squares, lu, svd
 from clublas.view import UNIT
 from support.factor import Triangle, everywhere, lapack, poison, run
 from support.libraries import DTYPES, kinds, new_stream
-from support.spectra import general_spectra, normal, orthogonality, residual
+from support.spectra import are_as_good, general_spectra, normal, orthogonality, residual
 
 anywhere = everywhere(("cpu", "d"), ("cpu", "c"), *([] if "cpu" in kinds() else [("sm_90", "d"), ("gpu", "d")]))
 
@@ -56,9 +56,8 @@ def test_hard_matrices(kind, p):
         for index, (name, a) in enumerate(general_spectra(p, m, n).items()):
             u, s, vh, info = decompose(stream, a, is_full=index % 2)
             assert info == 0 and (np.diff(s) <= 0).all() and s[-1] >= 0, (name, m, n)
-            ours, least = ratios(a, u, s, vh), 1 if min(m, n) > 8 else 2
-            is_close = (ours <= least).all() or (ours <= np.maximum(least, 2 * ratios(a, *reference(a, p)))).all()
-            assert is_close, (name, m, n, ours)
+            ours = ratios(a, u, s, vh)
+            assert are_as_good(name, ours, lambda a=a: ratios(a, *reference(a, p)), min(m, n)), (name, m, n, ours)
         assert (decompose(stream, a, has_vectors=False)[1] == s).all()
 
 

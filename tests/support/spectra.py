@@ -97,3 +97,16 @@ def residual(a, u, values, v):
     unit = float(abs(a).max()) or 1
     rest = _wide(a) / unit - (_wide(u) * (_wide(values) / unit)) @ _wide(v).conj().T
     return _norm(rest) / ((_norm(_wide(a) / unit) or 1) * max(a.shape) * np.finfo(a.dtype).eps)
+
+
+def are_as_good(name, ours, references, order):
+    """At most 1, or twice what `references()` gives. Up to order 8 a single rounding is a large part, so 2 will do.
+
+    In a constant matrix all roundings fall the same way. The reference's then show in its orthogonality, and ours in
+    the residual, so there its largest ratio is the measure of all.
+    """
+    least = 1 if order > 8 else 2
+    if (ours <= least).all():
+        return True
+    theirs = references()
+    return (ours <= np.maximum(least, 2 * (theirs.max() if name == "equal columns" else theirs))).all()

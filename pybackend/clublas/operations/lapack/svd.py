@@ -17,6 +17,8 @@ from clublas.plans.scratch import Scratch, bytes_of, run_of_bytes
 from clublas.precision import Precision
 from clublas.view import CONJUGATE, HERMITIAN, View
 
+FEW_ROWS = 16  # with so few, the reflectors alone leave U more than a rounding for each row from unitary
+
 
 def _arrays(precision: Precision, m: int, n: int) -> list[tuple[Precision, int, int]]:
     """For each member, where m >= n: see _decompose."""
@@ -29,7 +31,9 @@ def workspace_bytes(device: Device, precision: Precision, m: int, n: int, batch:
     m, n = greater(m, n), lesser(m, n)
     own = sum(bytes_of(kind, rows, cols * batch) for kind, rows, cols in _arrays(precision, m, n))
     inner = greater(polar.workspace_bytes(precision, n), eigen.workspace_bytes(device, precision, n, n))
-    return own + greater(inner, bytes_of(precision, n, n * batch)) + GRAIN
+    few = lesser(m, FEW_ROWS)
+    polishing = 2 * bytes_of(precision, few, few * batch)
+    return greater(own + greater(inner, bytes_of(precision, n, n * batch)), polishing) + GRAIN
 
 
 @repeated
@@ -78,6 +82,9 @@ def _decompose(a: View, s: View, u: View | None, v: View | None, info: View, wor
             polar.polish(head.with_flags(0), b, vectors.block(0, 0, k, k))
         if m > n:
             _reflect(x, x_tau, u)
+        if m <= FEW_ROWS:
+            again = Scratch(work)
+            polar.polish(u.with_flags(0), *(again.take(a.precision, rows, u.cols, a.batch) for rows in (m, u.cols)))
 
 
 def gesvd(a: View, s: View, u: View | None, v: View | None, info: View, work: View | None = None) -> None:
