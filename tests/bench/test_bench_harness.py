@@ -38,6 +38,13 @@ def test_each_job_meets_its_own_empty_caches_once_and_with_another_seed():
         assert [list(result.times[measure].values()) for measure in method.measures] == [[3, 3], [1, 1], [105, 105]]
 
 
+def test_a_peer_without_caches_is_compared_on_the_same_passes_alone():
+    ours = Command((sys.executable, "-I", "-c", SCRIPTED.replace("1e-15, 5,", "1e-15, 5 + number,")), {})
+    commands = {"clublas": ours, "host": ours._replace(has_caches=False)}
+    (result,) = harness.measure([ROW], lambda _: commands, 64, parts.UNREHEARSED)
+    assert result.wrong == []
+
+
 def test_after_warm_a_program_meets_caches_that_only_that_has_filled(monkeypatch, tmp_path):
     """The programs note whether the stand-in for the command has left its file."""
     note = f'open("{tmp_path}/log", "a").write(str(int(os.path.exists(os.environ["XDG_CACHE_HOME"] + "/warmed"))))'

@@ -55,7 +55,7 @@ class Row(NamedTuple):
 class Method(NamedTuple):
     measures: tuple[Measure, ...]
     passes: int
-    warming: int = 0  # passes, with other seeds, of a process that runs before; a whole process has as many
+    warming: int = 0  # if not 0, a process with other seeds runs before, and a whole process has so many passes
     is_alone: bool = False  # each row has processes of its own
     takes_all_cores: bool = False  # so even its warming processes run one at a time
     beside: str = ""  # the yardstick that clublas's steps take turns with
@@ -156,7 +156,7 @@ def _result(row: Row, commands: dict[str, Command], method: Method, timed: Runs,
     for library, command in commands.items():
         earlier = warming if method.warming and command.has_caches else timed
         if (later := timed.get((row, library))) and (first := earlier.get((row, library))):
-            runs[library], passes[library] = (later, first), later.passes + first.passes
+            runs[library], passes[library] = (later, first), later.passes + first.passes * (first is not later)
     result = judge(row, passes)
     for library, pair in runs.items():
         warm, empty = (one.figures(method.warming) for one in pair)
@@ -214,7 +214,7 @@ def measure(rows: list[Row], contestants: Contestants, scale: int, method: Metho
 
         warmed = [index for index, (command, _, _) in enumerate(jobs) if method.warming and command.has_caches]
         with ThreadPoolExecutor(at_once) as threads:
-            numbers = range(method.passes, method.passes + method.warming)
+            numbers = range(method.passes, 2 * method.passes)
             warming = _joined(threads.map(lambda index: perform("warming", numbers, index), warmed))
         timed = _joined(perform("timing", range(method.passes), index) for index in range(len(jobs)))
     results = [_result(row, commands[row.program], method, timed, warming) for row in rows]
