@@ -104,7 +104,9 @@ def test_the_same_for_eigenproblems_and_their_workspaces(tmp_path, no_system_lap
     found = succeed(program, ours, precisions, env=no_system_lapack).stdout.splitlines()
     differences = [pair for pair in zip(found, expected, strict=True) if pair[0] != pair[1]]
     # Unlike the others, the reference's DGELSD wants workspace for an empty matrix.
-    assert [pair for pair in differences if not re.match(r"dgelsd_ (\d )?0 .*INFO 0", pair[0])] == []
+    differences = [pair for pair in differences if not re.match(r"dgelsd_ (\d )?0 .*INFO 0", pair[0])]
+    # Older ones want more than one cell of workspace for SYEVR and HEEVR at order 1.
+    assert [pair for pair in differences if not re.match(r"\w+evr_ . . . 1 .*(NEEDS 10$|INFO -(18|20))", pair[1])] == []
 
 
 @pytest.mark.parametrize("lapack", ["-llapack", "-l:liblapack.a"])
