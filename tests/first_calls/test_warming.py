@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from clublas.api.cuda import batches
 from clublas.commands import doctor, survey
 from clublas.device import compiler
 from clublas.device.kernels import Kernels
@@ -45,6 +46,8 @@ def test_a_warmed_program_compiles_nothing_and_gets_the_same_bits(first_calls, t
 @pytest.mark.parametrize("kind", kinds())
 def test_every_routine_is_rehearsed_legally_and_nothing_is_built(kind, fresh_survey, monkeypatch):
     monkeypatch.setattr(compiler.Compiler, "build", None)
+    # Other tests leave pinned memory, which this new device does not know.
+    monkeypatch.setattr(batches, "_reaches_all", lambda plan: plan.device.keeps_addresses)
     calls, warmable = fresh_survey(kind), survey.warmable("sz")
     assert {"sgemm", "zgesv", "zgeqrf", "dznrm2", "sgemm_strided_batched", "ztbsv"} <= {it.name for it in warmable}
     silent = []

@@ -2,6 +2,7 @@
 
 import time
 from itertools import product
+from unittest import mock
 
 import numpy as np
 import pyopencl as cl
@@ -10,6 +11,7 @@ import pytest
 from clublas.device import ptx
 from clublas.errors import Failure, Status
 from clublas.launchers import gemm as products
+from clublas.launchers import triangles
 from clublas.memory.workspace import PLANES
 from clublas.plans.plan import Plan
 from clublas.precision import PRECISIONS
@@ -58,7 +60,7 @@ def test_every_transpose_at_the_edges_of_tiles(p):
 @pytest.mark.parametrize("p", "dc")
 def test_every_level_3_routine(p, mode):
     library = DeviceMode(1) if mode == "device" else clublas(mode)
-    with running("modular") as stream:
+    with running("modular") as stream, mock.patch.object(triangles, "LARGEST_BY_TILES", 64):
         for family in sorted(set(LEVEL_3) & set(families(p))):
             with counting(stream) as counts:
                 for seed in range(3):
