@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from clublas.device.kernels import Choice
 from clublas.integers import ceil_div, greater
 from clublas.launchers.vectors import WORTH_A_THREAD
 from clublas.plans.plan import Plan
@@ -26,7 +27,8 @@ def _launch(plan: Plan, ends: tuple[Lines, ...], width: int, height: int, patter
         places |= end.offset | (end.pitch if height > 1 else 0)
     unit = next(size for size in UNITS if places % size == 0)
     device, single, rows = plan.device, PRECISIONS["s"], width // unit
-    kernel = device.kernel("bytes", single, "map", unit=UNITS[unit], fills=len(ends) == 1)
+    variant = Choice([*UNITS.values()], [*UNITS].index(unit))
+    kernel = device.kernel("bytes", single, "map", unit=variant, fills=len(ends) == 1)
     views = [
         dense(plan, single, buffer, rows, height)._replace(offset=at // unit, cs=pitch // unit)
         for buffer, at, pitch in ends
