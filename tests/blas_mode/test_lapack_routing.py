@@ -105,8 +105,9 @@ def test_the_same_for_eigenproblems_and_their_workspaces(tmp_path, no_system_lap
     differences = [pair for pair in zip(found, expected, strict=True) if pair[0] != pair[1]]
     # Unlike the others, the reference's DGELSD wants workspace for an empty matrix.
     differences = [pair for pair in differences if not re.match(r"dgelsd_ (\d )?0 .*INFO 0", pair[0])]
-    # Older ones want more than one cell of workspace for SYEVR and HEEVR at order 1.
-    assert [pair for pair in differences if not re.match(r"\w+evr_ . . . 1 .*(NEEDS 10$|INFO -(18|20))", pair[1])] == []
+    # At order 1, LAPACK 3.12.1's SYEVR and HEEVR take one cell of workspace, which 3.11's tester wants refused.
+    differences = [pair for pair in differences if not re.match(r"\w+evr_ . . . 1 .*(NEEDS|INFO -(18|20))", pair[0])]
+    assert differences == []
 
 
 @pytest.mark.parametrize("lapack", ["-llapack", "-l:liblapack.a"])
