@@ -61,8 +61,13 @@ def test_hard_matrices(kind, p):
         assert (decompose(stream, a, has_vectors=False)[1] == s).all()
 
 
+def test_a_nearly_square_matrix_gets_all_its_vectors_orthonormal():
+    a = general_spectra("d", 520, 600)["companion"]
+    assert ratios(a, *decompose(kinds()[0], a, is_full=True)[:3]).max() <= 1
+
+
 @anywhere
-@pytest.mark.parametrize("shape", [(7, 6, 9), (3, 50, 36), (2, 60, 60)])
+@pytest.mark.parametrize("shape", [(7, 6, 9), (3, 50, 36), (3, 54, 36), (2, 60, 60)])
 def test_batches_and_a_member_that_is_not_finite(kind, p, shape):
     a = normal(np.random.default_rng(0), p, *shape).astype(DTYPES[p])
     a[1, 2, 3] = np.inf

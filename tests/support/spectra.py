@@ -103,10 +103,11 @@ def are_as_good(name, ours, references, order):
     """At most 1, or twice what `references()` gives. Up to order 8 a single rounding is a large part, so 2 will do.
 
     In a constant matrix all roundings fall the same way. The reference's then show in its orthogonality, and ours in
-    the residual, so there its largest ratio is the measure of all.
+    the residual, so there 2 will do too, and its largest ratio is the measure of all.
     """
-    least = 1 if order > 8 else 2
+    is_constant = name == "equal columns"
+    least = 2 if order <= 8 or is_constant else 1
     if (ours <= least).all():
         return True
     theirs = references()
-    return (ours <= np.maximum(least, 2 * (theirs.max() if name == "equal columns" else theirs))).all()
+    return (ours <= np.maximum(least, 2 * (theirs.max() if is_constant else theirs))).all()

@@ -78,11 +78,13 @@ def _decompose(a: View, s: View, u: View | None, v: View | None, info: View, wor
         batched_qr.geqrf(b, b_tau := b_tau.row_range(0, k))
         spectral.set_identity(u, signs=b)
         _reflect(b, b_tau, head := u.block(0, 0, n, k))
-        if jacobi.LEAF < n <= eigen.LARGEST_POLISHED:
+        is_polished = jacobi.LEAF < n <= eigen.LARGEST_POLISHED
+        is_polished_whole = m <= FEW_ROWS or (is_polished and 2 * m <= 3 * n)  # for which `work` has room
+        if is_polished and not is_polished_whole:
             polar.polish(head.with_flags(0), b, vectors.block(0, 0, k, k))
         if m > n:
             _reflect(x, x_tau, u)
-        if m <= FEW_ROWS:
+        if is_polished_whole:
             again = Scratch(work)
             polar.polish(u.with_flags(0), *(again.take(a.precision, rows, u.cols, a.batch) for rows in (m, u.cols)))
 
