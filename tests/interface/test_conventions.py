@@ -86,3 +86,17 @@ def test_the_module_declares_every_name_and_refuses_wrong_arguments(mode, tmp_pa
     (tmp_path / "wrong.f90").write_text(f"use clublas_{mode}\nprint *, cublas_dasum(1, {array}, 1)\nend\n")
     done = run("gfortran", "-fsyntax-only", module, "wrong.f90", cwd=tmp_path, env={"LC_ALL": "C"})
     assert done.returncode and "mismatch in argument 'x'" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "lacking"),
+    [
+        ("", "-Xlinker"),
+        ("--mode cuda --compiler Flang", "-Xlinker"),
+        ("--mode cuda", "-Wl,"),
+        ("--compiler nvcc", "-Wl,"),
+    ],
+)
+def test_flags_have_no_word_that_flang_or_nvcc_refuses(options, lacking):
+    printed = " ".join(flags(*options.split()))
+    assert "-rpath=" in printed and lacking not in printed

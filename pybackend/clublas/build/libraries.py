@@ -1,7 +1,8 @@
 """Offers the unit's libraries in a home or a prefix, and gives the flags that link them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from clublas import settings, unit
@@ -47,18 +48,16 @@ def build(root: Path, *variants: Variant, tree: bool = False) -> None:
         homes.link(root, files)
 
 
-def _for_any_compiler(*options: str) -> list[str]:
-    """nvcc knows no -Wl."""
-    return [word for option in options for word in ("-Xlinker", option)]
-
-
-def in_one_word(*options: str) -> list[str]:
-    """For pkg-config, which drops a word that it has seen before."""
+def _to_linker(is_for_nvcc: bool, *options: str) -> list[str]:
+    """nvcc knows no -Wl, which also splits at commas. flang knows no -Xlinker, and pkg-config drops its second."""
+    if is_for_nvcc or any("," in option for option in options):
+        return [word for option in options for word in ("-Xlinker", option)]
     return [",".join(["-Wl", *options])]
 
 
-def link_flags(root: Path, variant: Variant, to_linker: Callable[..., list[str]] = _for_any_compiler) -> list[str]:
+def link_flags(root: Path, variant: Variant, is_for_nvcc: bool = False) -> list[str]:
     """--no-as-needed lets them stand before the sources. In blas mode it stays on, for the host BLAS that follows."""
+    to_linker = partial(_to_linker, is_for_nvcc)
     libraries = [f"-l{variant.library}", "-lOpenCL"] if variant.takes_opencl_buffers else [f"-l{variant.library}"]
     if variant.mode == "blas":
         libraries = [*to_linker("--no-as-needed"), *libraries]
@@ -67,7 +66,7 @@ def link_flags(root: Path, variant: Variant, to_linker: Callable[..., list[str]]
     return [f"-L{root / 'lib'}", *to_linker(f"-rpath={root / 'lib'}"), *libraries]
 
 
-def flags(variant: Variant) -> list[str]:
+def flags(variant: Variant, is_for_nvcc: bool = False) -> list[str]:
     root = settings.home()
     if not settings.is_linkable(root):
         raise SetupError(
@@ -75,4 +74,4 @@ def flags(variant: Variant) -> list[str]:
             "set CLUBLAS_HOME to one without"
         )
     build(root, variant)
-    return [f"-I{layout.include_folder(root, variant)}", *link_flags(root, variant)]
+    return [f"-I{layout.include_folder(root, variant)}", *link_flags(root, variant, is_for_nvcc)]

@@ -42,6 +42,9 @@ def parser() -> argparse.ArgumentParser:
     flags = command("flags", "print the include and link flags")
     flags.add_argument("--mode", type=_word, choices=MODES, default="device", help="the interface (default: device)")
     flags.add_argument(
+        "--compiler", type=_word, choices=("flang", "nvcc"), help="for flang in cuda mode, or nvcc in another"
+    )
+    flags.add_argument(
         "--abi", type=_word, choices=list(manglings()["abi"]), default="gfortran", help="how functions return results"
     )
     flags.add_argument(

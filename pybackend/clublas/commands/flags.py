@@ -10,5 +10,6 @@ from clublas.build.variants import Variant
 
 def main(arguments: Namespace) -> int:
     variant = Variant(arguments.mode, arguments.abi, arguments.integer_bytes, arguments.pointer_bytes)
-    sys.stdout.buffer.write(os.fsencode(" ".join(libraries.flags(variant))) + b"\n")
+    is_for_nvcc = arguments.compiler == "nvcc" if arguments.compiler else variant.mode == "cuda"
+    sys.stdout.buffer.write(os.fsencode(" ".join(libraries.flags(variant, is_for_nvcc))) + b"\n")
     return 0

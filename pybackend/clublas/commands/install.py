@@ -31,7 +31,7 @@ def _descriptions(prefix: Path, variants: list[Variant]) -> dict[str, str]:
             "clublas.pc",
             variant=variant,
             include=layout.include_folder(prefix, variant),
-            link_flags=libraries.link_flags(prefix, variant, libraries.in_one_word),
+            link_flags=libraries.link_flags(prefix, variant),
         )
         for variant in variants
     }

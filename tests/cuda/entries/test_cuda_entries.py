@@ -105,7 +105,8 @@ def test_the_legacy_names_share_memory_and_streams_and_keep_their_error_table(tm
 @pytest.mark.parametrize("compiler", ["gfortran -Wall -std=f2018", long("flang-new-19")])
 def test_the_fortran_modules(compiler, tmp_path):
     sources = include_folder() / "clublas_cuda.f90", HERE / "modules.f90"
-    assert succeed(*compiler.split(), *sources, *link(), cwd=tmp_path).stderr == ""
+    linking = flags("--mode", "cuda", "--compiler", "flang") if "flang" in compiler else link()
+    assert succeed(*compiler.split(), *sources, *linking, cwd=tmp_path).stderr == ""
     found = [*map(float, succeed(tmp_path / "a.out").stdout.split())]
     assert found == [3, 6, 9, 12, 1, 13, 52, 12, 24, 36, 48, 5, 6, 8, 4, 3, -3, 1, 1032, 1]
 
