@@ -86,8 +86,8 @@ def test_the_tuners_advantage_is_stored_and_moves_the_choice(tmp_path, monkeypat
 
 @pytest.mark.long
 def test_the_accuracy_benchmark(tmp_path):
-    with running("auto"), mock.patch("sys.argv", ["accuracy", str(tmp_path), "--size", "200"]):
-        accuracy.main()
+    with running("auto"):
+        accuracy.write(tmp_path, 200)
     record = json.loads((tmp_path / "accuracy.json").read_text())
     assert all(0 < row["modular"] <= 1.5 for row in record["ordinary"].values())
     assert (tmp_path / "accuracy.png").read_bytes().startswith(b"\x89PNG")
