@@ -10,7 +10,7 @@ from clublas.launchers.merges import Wanted
 from clublas.operations.lapack import eigen
 from clublas.view import HERMITIAN
 from support.factor import Triangle, everywhere, lapack, poison, run
-from support.libraries import DTYPES, kinds, new_stream
+from support.libraries import DTYPES, device, kinds, new_stream
 from support.spectra import are_as_good, hermitian_spectra, normal, orthogonality, residual
 
 anywhere = everywhere(("cpu", "d"), ("cpu", "c"), ("gpu", "d"), ("sm_90", "d"))
@@ -70,7 +70,9 @@ def test_hard_spectra(kind, p):
             assert info == 0 and (np.diff(w) >= 0).all(), (name, n)
             ours = ratios(a, w, z)
             assert are_as_good(name, ours, lambda a=a: ratios(a, *reference(a, p)), n), (name, n, ours)
-            assert (solve(stream, a, is_lower=index % 2, has_vectors=False)[0] == w).all(), (name, n)
+            alone = solve(stream, a, is_lower=index % 2, has_vectors=False)[0]
+            roundings = 8 if "Intel" in device().platform.name else 0  # its compiler rounds the two ways differently
+            assert (abs(alone - w) <= roundings * np.finfo(w.dtype).eps * abs(w).max()).all(), (name, n)
 
 
 @anywhere
