@@ -132,4 +132,9 @@ static inline uint64_t bits(const void *number, size_t part, size_t size) {
   return word;
 }
 
+/* A program with a static sanitizer exports these only if a library on its link line names them, and the core is not
+   on it. */
+extern void __lsan_disable(void) __attribute__((weak)), __lsan_enable(void) __attribute__((weak));
+static void (*const sanitizer_names[])(void) __attribute__((used)) = {__lsan_disable, __lsan_enable};
+
 #endif

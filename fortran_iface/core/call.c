@@ -17,7 +17,6 @@
 #include <unistd.h>
 
 /* Python's heap is hidden from LeakSanitizer, which would report all that is reachable only from there. */
-extern void __lsan_disable(void) __attribute__((weak)), __lsan_enable(void) __attribute__((weak));
 
 static __thread int inside;
 
