@@ -232,7 +232,9 @@ struct shared {
   word queues[QUEUES], context, device, is_borrowed, is_unordered, is_timed;
   word large_grid; /* in work-items */
   word fault; /* the OpenCL status of a failure that no call has reported */
-  word complaint; /* 0, or the address of a word in which kernels leave a status for the next wait */
+  /* 0, or the address of two words: what kernels have left for the next wait, and the last such word that a wait has
+     reported. Its low half is a status, and its high half tells calls apart. */
+  word complaint;
   /* The default stream of its device, whose plans it shares. That one's is its own address. */
   word leader;
   word takes_turns; /* with the leader: each one's commands wait for the other's earlier ones */

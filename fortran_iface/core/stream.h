@@ -29,7 +29,8 @@ static inline void forget(word *event) {
 /* What a kernel has left for the next wait, as a status. It needs no lock. */
 static inline int complaint_of(const struct shared *shared) {
   word *cell = (word *)shared->complaint;
-  return cell && __atomic_load_n(cell, __ATOMIC_RELAXED) ? __atomic_exchange_n(cell, 0, __ATOMIC_RELAXED) : 0;
+  const word latest = cell ? __atomic_load_n(cell, __ATOMIC_RELAXED) : 0;
+  return latest && __atomic_exchange_n(cell + 1, latest, __ATOMIC_RELAXED) != latest ? (int32_t)latest : 0;
 }
 
 /* The caller of all these holds the lock. Those that return an int, and ask nothing, give an OpenCL status. */

@@ -36,6 +36,13 @@ def mirrored():
         yield stream
 
 
+@pytest.fixture(params=["mirrored", "staged"])
+def without_waiting(request):
+    """Each way in which a call returns before its results are in the host's memory."""
+    with reaching(request.param):
+        yield
+
+
 def filled(count, value, kind="managed"):
     if kind == "registered":
         call("cudaHostRegister", cells := np.empty(count), 8 * count, 0)
@@ -120,6 +127,17 @@ def test_calls_on_a_mirror_are_replayed_and_leave_it_on_the_device(mirrored):
     assert (x == 128).all()
 
 
+def test_calls_are_replayed_before_a_first_wait_too(without_waiting):
+    x = filled(1000, 1)
+    with new_handle() as handle:
+        for _ in range(3):
+            scale(handle, x)
+        with plans_made() as plans:
+            for length in range(990, 994):
+                scale(handle, x[:length])
+    assert not plans and x.tolist() == [128] * 990 + [64, 32, 16] + [8] * 7
+
+
 def until_ready(*query):
     while (outcome := status(*query)) == NOT_READY:
         pass
@@ -147,7 +165,7 @@ NEWS = {
 }
 
 
-def test_whatever_tells_the_host_brings_results_back_and_forgets_inputs(mirrored):
+def test_whatever_tells_the_host_brings_results_back_and_forgets_inputs(without_waiting):
     stream, there, cell = made("cudaStreamCreate"), uploaded(np.ones(8)), np.ones(1)
     x, y, pinned = filled(1000, 0), filled(1000, 0, "pinned"), filled(1, 0, "pinned")
     doomed = [made("cudaMalloc", 8) for _ in range(3)]
@@ -171,7 +189,7 @@ def test_whatever_tells_the_host_brings_results_back_and_forgets_inputs(mirrored
                 assert (y == 12 * value).all(), name
 
 
-def test_copies_and_fills_keep_their_place_among_calls(mirrored):
+def test_copies_and_fills_keep_their_place_among_calls(without_waiting):
     stream, x, there = made("cudaStreamCreate"), filled(1000, 1), made("cudaMalloc", 8000)
     with new_handle(stream) as handle:
         for _ in range(3):
@@ -187,7 +205,7 @@ def test_copies_and_fills_keep_their_place_among_calls(mirrored):
             assert x.tolist() == [0] * 100 + [16] * 400 + [8] * 500
 
 
-def test_streams_share_an_array_cell_by_cell(mirrored):
+def test_streams_share_an_array_cell_by_cell(without_waiting):
     x, streams = filled(3000, 1), [made("cudaStreamCreateWithFlags", NON_BLOCKING) for _ in range(2)]
     with new_handle(streams[0]) as first, new_handle(streams[1]) as second:
         for _ in range(3):

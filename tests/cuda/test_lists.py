@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from clublas.api.cuda import batches
+from clublas.launchers import pointers
 from clublas.launchers.matrices import MOST_BUFFERS
 from support.batches import OPS, Batch, combined, launched, numbers, solved, stored_for, triangles
 from support.cases import Maker
@@ -41,7 +42,7 @@ def multiply(make, trans, sizes, alpha, beta, count, place, on_device=False):
     c.batch.assert_holds(combined(alpha, sums, beta, c.batch.exact), arguments)
 
 
-@pytest.mark.parametrize("transfer", [{}, UNMAPPED], ids=["on the device", "read back"])
+@pytest.mark.parametrize("transfer", [{}, UNMAPPED], ids=["by address", "unmapped"])
 @everywhere((OWN, "z"))
 def test_gemm(kind, p, transfer):
     make = Maker(p, 1)
@@ -163,11 +164,37 @@ def test_groups_have_their_own_sizes_and_scalars():
     ],
     ids=["even", "falling", "uneven", "many allocations", "in parts", "one by one"],
 )
-def test_launches_where_lists_are_read_back(order, homes, room, copies, products):
+def test_launches_where_lists_are_read_back(order, homes, room, copies, products, monkeypatch):
+    monkeypatch.setattr(pointers, "MOST_AS_ARGUMENTS", 0)
     with running_as(kinds()[-1], transfer=UNMAPPED) as stream, launched(stream) as names:
         stream.device.memory.workspace = room
         multiply(Maker("z", 5), "NN", (4, 4, 4), 2, 0, 70, lambda values, _: Listed(Batch(values, order=order), homes))
     assert (names.count("members_copy"), sum("gemm" in name for name in names)) == (copies, products)
+
+
+@pytest.fixture
+def no_host_memory():
+    """Other tests leave some, beside which a device that cannot reach it reads lists back."""
+    call("cudaDeviceReset")
+
+
+@pytest.mark.parametrize("allocations", [1, 25, 70])
+@everywhere((kinds()[-1], "d"), ("gpu", "c"))
+def test_members_are_gathered_from_buffers_that_are_arguments(kind, p, allocations, no_host_memory):
+    make = Maker(p, 9)
+
+    def scattered(values, _):
+        homes = [member % allocations for member in range(len(values))]
+        return Listed(Batch(values, 1, order=make.rng.permutation(len(values))), homes)
+
+    with running_as(kind, transfer=UNMAPPED) as stream:
+        with launched(stream) as names:
+            multiply(make, "NC", (5, 7, 3), 2, 3, 70, scattered)
+        with mock.patch.object(batches, "run", side_effect=batches.run) as planned:
+            for order in range(9, 17):
+                multiply(make, "TN", (order, 10, 25 - order), 3, 2, 70, scattered)
+    assert names.count("gather") == 4 * -(-(3 * allocations + 3) // MOST_BUFFERS) and "members_copy" not in names
+    assert planned.call_count < 4
 
 
 def test_scattered_products_take_one_launch_and_are_replayed():
@@ -188,11 +215,13 @@ def test_scattered_products_take_one_launch_and_are_replayed():
 
 
 @pytest.mark.parametrize("routine", ["gemm", "trsm"])
-@pytest.mark.parametrize("allocate", [("cudaMalloc",), ("cudaMallocManaged", 1)])
-def test_a_stray_member_is_skipped_and_reported_at_the_next_wait(routine, allocate, capfd):
+@pytest.mark.parametrize(
+    ("allocate", "transfer"), [(("cudaMalloc",), {}), (("cudaMallocManaged", 1), {}), (("cudaMalloc",), UNMAPPED)]
+)
+def test_a_stray_member_is_skipped_and_reported_at_the_next_wait(routine, allocate, transfer, capfd, no_host_memory):
     """As an input and as an output. Its neighbours are done, and nothing else is touched."""
     size, one, pageable = 4096, np.ones(1), np.zeros(16)
-    with running_as(OWN), new_handle() as handle:
+    with running_as(OWN, transfer=transfer), new_handle() as handle:
         good, freed, a = made(allocate[0], size, *allocate[1:]), made("cudaMalloc", size), uploaded(2 * np.eye(4))
         call("cudaFree", freed)
         sound = good + 1024  # it comes first, since a kernel's first launch may be a wait
@@ -217,7 +246,8 @@ def test_a_stray_member_is_skipped_and_reported_at_the_next_wait(routine, alloca
 
 
 @pytest.fixture
-def reading_lists_back():
+def reading_lists_back(monkeypatch):
+    monkeypatch.setattr(pointers, "MOST_AS_ARGUMENTS", 0)
     with running_as(OWN, transfer=UNMAPPED):
         yield
 
@@ -251,9 +281,10 @@ def test_a_stray_member_that_is_read_back_is_refused_before_any_is_written(alloc
 
 
 @pytest.mark.parametrize("query", ["cudaStreamQuery", "cudaEventQuery"])
-def test_a_query_that_finds_the_work_done_reports_a_stray_member(query, capfd):
+@pytest.mark.parametrize("transfer", [{}, UNMAPPED])
+def test_a_query_that_finds_the_work_done_reports_a_stray_member(query, transfer, capfd, no_host_memory):
     one = np.ones(1)
-    with running_as(OWN), new_handle() as handle:
+    with running_as(OWN, transfer=transfer), new_handle() as handle:
         a, c, event = uploaded(np.eye(4)), uploaded(np.eye(4)), made("cudaEventCreate")
         for last, wanted in (a, 0), (0, ILLEGAL_ADDRESS), (a, 0), (0, ILLEGAL_ADDRESS):
             inputs, outputs = uploaded(np.array([last])), uploaded(np.array([c]))

@@ -57,7 +57,8 @@ class Device:
         self._has_copiers = False
         # Whether the program has a stream or an event, and so could tell that a wait was left out.
         self.is_watched = c_int64()
-        self.complaint = np.empty(0, np.uint8)  # see struct shared
+        self.complaint = np.empty(0, np.int64)  # see struct shared
+        self.complaint_buffer: cl.Buffer | None = None  # its first word, for kernels that cannot reach the host
         self.longest_loop = OLD_LLVMPIPE_LOOP if is_old_llvmpipe(device) else None
         if is_old_llvmpipe(device):
             for limits in self.tuning["map_list"].values():

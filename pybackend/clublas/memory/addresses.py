@@ -31,8 +31,8 @@ def gap_after(size: int) -> int:
 
 
 # Wide addresses are free from `next` to `ceiling`. `changes` counts those to either table, and `is_located` says
-# whether their entries have the `place` at which kernels find them.
-Books = books("next ceiling changes is_located")
+# whether their entries have the `place` at which kernels find them. `listed_calls` counts calls on lists of pointers.
+Books = books("next ceiling changes is_located listed_calls")
 
 
 class Allocation(NamedTuple):

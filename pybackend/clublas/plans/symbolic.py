@@ -150,4 +150,4 @@ class Trace:
 
     def watched(self, address: int, index: int) -> Any:
         """A word that may change between planning and running, even in a plan that is not kept."""
-        return self.look_up(Op.FIELD, address, index, c_int64.from_address(address + 8 * index).value)
+        return self.look_up(Op.FIELD, address, index, c_int64.from_address(value_of(address) + 8 * index).value)

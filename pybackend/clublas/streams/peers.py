@@ -110,5 +110,5 @@ def finish(these: list[Stream]) -> None:
 def report_skipped_work() -> None:
     """At exit: what kernels have left for a wait that never came."""
     for stream in streams():
-        if stream is stream.leader and stream.device.complaint.any():
+        if stream is stream.leader and len(set(stream.device.complaint.tolist())) > 1:
             stream.finish()

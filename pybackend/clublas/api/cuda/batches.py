@@ -1,5 +1,6 @@
-"""Batches given as lists of pointers, which stay on the device. A product takes its members where they are, and other
-operations take them gathered into workspace. A member with a bad pointer is skipped, and the next wait reports it."""
+"""Batches given as lists of pointers, which stay on the device. A product takes its members where they are, if kernels
+can reach them by address. Otherwise they are gathered into workspace. A member with a bad pointer is skipped, and the
+next wait reports it."""
 
 from ctypes import addressof
 from dataclasses import replace
@@ -21,9 +22,12 @@ from clublas.view import View, dense
 def _reaches_all(plan: Plan) -> bool:
     """Whether kernels can reach any member that the program may name."""
     device = plan.device
-    if not device.keeps_addresses or device.checks:
+    if device.checks:
         return False
-    return plan.load(device.addresses.pinned.address) == plan.load(addressof(host_memory.ranges.count))
+    on_host = plan.load(addressof(host_memory.ranges.count))
+    if device.keeps_addresses:
+        return plan.load(device.addresses.pinned.address) == on_host
+    return not on_host and plan.load(device.addresses.table.address) <= pointers.MOST_AS_ARGUMENTS
 
 
 def _list_of(operand: Operand, space: UnifiedPointers) -> View:
@@ -67,7 +71,7 @@ def run(call: Call, values: Values, space: UnifiedPointers) -> None:
         return
     every = [operand for operand in operands if operand.argument.listed]
     listed = {column: operand for column, operand in enumerate(every) if call.touches(operand, values)}
-    is_product = call.routine.operation == "gemm"
+    is_product = call.routine.operation == "gemm" and plan.device.keeps_addresses
     size = 0 if is_product else sum(_packed_size(operand.view) for operand in listed.values()) * precision.size
     if not _reaches_all(plan) or size > plan.device.memory.workspace:
         lists.run(call, values, space)

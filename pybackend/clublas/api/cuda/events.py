@@ -93,7 +93,7 @@ def _query(plan: Plan, key: int) -> None:
     marker = _event(plan, key).handle
     if is_pending(plan, marker):
         plan.result = CudaError.NOT_READY, 0
-    elif marker and (complaint := plan.load(plan.own("complaint"))) and plan.load(complaint):
+    elif marker and (words := plan.load(plan.own("complaint"))) and plan.load(words) != plan.load(words + 8):
         plan.commands.append(Await(marker))
 
 

@@ -6,12 +6,15 @@ from typing import Any
 from clublas.api.cuda import static_runtime
 from clublas.api.decode import Operand
 from clublas.api.device_pointers import DevicePointers
+from clublas.core.commands import Command, Transfer
 from clublas.errors import Failure, Status
+from clublas.integers import greater, rounded
 from clublas.launchers import mirrors
 from clublas.memory import host_memory
 from clublas.memory.addresses import is_wide
+from clublas.memory.workspace import STAGING
 from clublas.plans import staging
-from clublas.plans.plan import Plan
+from clublas.plans.plan import HEADER, Plan
 from clublas.plans.staging import Block, Packing
 from clublas.plans.symbolic import value_of
 from clublas.scalar import Scalar
@@ -54,11 +57,23 @@ def require_whole(name: str, address: int, size: int) -> None:
         raise Failure(Status.MAPPING_ERROR, f"{name} runs past the end of its allocation; check its sizes and spacing")
 
 
+def _is_rectangle(operand: Operand) -> bool:
+    """Whether the call owns every cell of its packing."""
+    view = operand.view
+    if view.batch > 1:
+        return operand.span == view.rows * view.cols * view.batch and view.is_dense
+    return operand.argument.storage != "full" or view.is_dense
+
+
 class UnifiedPointers(DevicePointers):
-    """An operand in host memory that kernels cannot reach goes to the device for the call, which then waits."""
+    """An operand in host memory that kernels cannot reach goes to the device for the call. The stream itself copies
+    small ones in pinned memory, and for any other the call waits."""
 
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
+        self.runs_whole = True  # no other thread's commands can come between the call's
+        self._in_staging = HEADER  # bytes of that slot that are spoken for
+        self._downloads: list[Command] = []
         self._outputs: list[Block] | None = None  # a list once any operand has gone to the device
 
     def bind(self, operands: list[Operand]) -> list[View]:
@@ -70,12 +85,33 @@ class UnifiedPointers(DevicePointers):
         argument, view, span, address, _, is_read = operand
         if reached := mirrors.reach(view, address, span, is_read, argument.intent != "in"):
             return reached
+        if copied := self._copied_in_turn(operand):
+            return copied
         if not is_in_host_range(self.plan, address):
             return None
         if view.batch == 1 or span == view.rows * view.cols * view.batch:  # no cells lie between the members
             return self._staged(operand, operand.packing())[0]
         starts = [view.offset - self._first(operand).view.offset + member * view.stride for member in range(view.batch)]
         return view.placed(self.staged_members(operand, starts), 0)
+
+    def _copied_in_turn(self, operand: Operand) -> View | None:
+        """The driver copies rectangles, so an output must be one."""
+        plan, is_written = self.plan, operand.argument.intent != "in"
+        if plan.device.maps_host or not self.runs_whole or not plan.is_pinned(operand.handle, 1):
+            return None
+        (cells, pitch, view), at = operand.packing(), self._in_staging
+        width, end = cells.rows * cells.size, at + rounded(pitch * cells.cols, HEADER)
+        if end > plan.device.memory.workspace // 2 or (cells.cols > 1 and cells.pitch < width):
+            return None
+        reach = (cells.cols - 1) * cells.pitch + width
+        if not plan.is_pinned(cells.address, reach) or (is_written and not _is_rectangle(operand)):
+            return None
+        buffer, self._in_staging = plan.slot(STAGING, end), end
+        place = buffer, at, pitch, width, cells.cols, cells.address, greater(width, cells.pitch)
+        plan.commands += [Transfer(True, *place)] if operand.is_read else []
+        self._downloads += [Transfer(False, *place)] if is_written else []
+        plan.bytes_moved += (operand.is_read + is_written) * width * cells.cols
+        return view.placed(buffer, at // cells.size)
 
     @staticmethod
     def _first(operand: Operand) -> Operand:
@@ -118,6 +154,7 @@ class UnifiedPointers(DevicePointers):
         return buffer
 
     def complete(self) -> None:
+        self.plan.commands += self._downloads
         if self._outputs is not None:
             staging.fetch(self.plan, self._outputs)
         super().complete()

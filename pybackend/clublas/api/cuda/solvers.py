@@ -62,7 +62,7 @@ def _give_residuals(address: int, views: dict[str, View], plan: Plan) -> None:
 
 def run(call: Call, values: Values, space: UnifiedPointers) -> None:
     """In place of Call.run."""
-    plan = space.plan
+    plan, space.runs_whole = space.plan, False
     if residuals := values.get("residuals", 0):
         plan.decline()  # a plan cannot widen a result to a double
         require_on_host("residuals", residuals)
