@@ -36,6 +36,7 @@ enum request_options {
   COMPILER_GONE = 8, /* and a driver's exit handlers may have run */
   ONLY_IF_COMPILED = 16,
   IN_BACKGROUND = 32,
+  MAY_WAIT = 64, /* with ONLY_IF_COMPILED: compile what is lacking after all */
 };
 
 /* The words are a count, that many words of context, and then the arguments by value, in the table's order: two words
@@ -109,6 +110,11 @@ EXPORT int clublas_core_is_programs_own(void *xerbla);
 
 /* The index of a variable's value among `choices`, 0 if it is unset, or -1 with the reason in `reply`. */
 EXPORT int clublas_core_choice(const char *variable, const char *const *choices, struct reply *reply);
+
+/* Copies `count` cells of `size` bytes, whose steps count bytes, on the threads that feed the device. Returns 0, with
+   nothing done, if none has been started or they are busy. */
+EXPORT int clublas_core_copy_together(void *to, int64_t to_step, const void *source, int64_t source_step, int64_t size,
+                                      int64_t count);
 
 EXPORT int clublas_core_is_profiling(void);
 EXPORT void clublas_core_count_host_call(const struct call *call, double seconds);

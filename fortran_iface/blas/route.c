@@ -5,6 +5,7 @@
 #include "cost.h"
 #include "host.h"
 #include "prepare.h"
+#include "scattered.h"
 
 #include <errno.h>
 #include <fenv.h>
@@ -105,7 +106,7 @@ static int where_faster(struct routing *routing) {
   if (way == HOST_MEANWHILE) prepare(routing);
   if (way != DEVICE) return 1;
   const double start = clublas_core_seconds();
-  call->request.options = ONLY_IF_COMPILED;
+  call->request.options = ONLY_IF_COMPILED | (repays_compiling(routing) ? MAY_WAIT : 0);
   const int status = clublas_core_call(call);
   if (!(call->reply.flags & NOT_COMPILED)) {
     if (!status) learn_from_device(routing, clublas_core_seconds() - start);
@@ -114,7 +115,7 @@ static int where_faster(struct routing *routing) {
   learn_of_missing_kernels(routing);
   if (!status) return 0;
   call->request.options = 0, call->reply = (struct reply){0};
-  if (repays_compiling(routing)) return on_device(routing);
+  if (repays_compiling(routing)) return on_device(routing); /* now that the device is open */
   prepare(routing);
   return 1;
 }
@@ -123,6 +124,7 @@ static int choose_and_run(struct routing *routing) {
   struct route *route = routing->route;
   if (!__atomic_load_n(&route->looked_up, __ATOMIC_ACQUIRE)) look_up(route);
   const int is_inside = is_lapack(route) ? in_hosts_lapack : in_hosts_cblas && route->interface == FORTRAN;
+  routing->is_automatic = offload == AUTO;
   routing->is_nested = route->host && is_inside;
   routing->is_doubtful = route->host && (routing->is_query || route->is_foreign);
   if (routing->is_nested || routing->is_doubtful) return 1;
@@ -161,6 +163,7 @@ void back_from_host(struct routing *routing) {
   feholdexcept(&environment);
   const double seconds = clublas_core_seconds() - routing->start;
   if (is_worth_weighing(routing)) learn_from_host(routing, seconds);
+  if (routing->scattered) learn_from_copy(routing, seconds);
   if (clublas_core_is_profiling()) clublas_core_count_host_call(routing->call, seconds);
   fesetenv(&environment);
 }

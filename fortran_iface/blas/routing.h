@@ -42,6 +42,8 @@ struct routing {
   uint64_t bytes;
   int multiplies; /* alpha is not zero */
   uint64_t order; /* for LAPACK, the columns that are taken one after another */
+  int64_t scattered; /* the elements of a copy that is timed on the host (scattered.c) */
+  int is_automatic; /* CLUBLAS_OFFLOAD leaves the choice to us */
   int is_query; /* it asks for the size of the workspace, which only the host needs */
   int is_nested; /* the host's CBLAS or LAPACK made this call, on behalf of one that we have routed already */
   int is_doubtful; /* illegal to us; the host may know it as an extension, or may do no work, so it is not timed */

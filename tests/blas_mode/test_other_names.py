@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from unittest import mock
 from xml.etree import ElementTree
 
 import pytest
@@ -60,7 +61,7 @@ def test_one_run_serves_numpy_and_scipy():
     done = succeed(*RUN, sys.executable, HERE / "with_wheels.py", 8, 240, env=LARGE)
     assert done.stdout.split() == ["True"] * 14
     each_size = {"dgemm": 2, "dgesv": 1, "dgetrf": 3, "dgetrs": 1, "dsyevd": 1, "dsyevr": 1}
-    assert (calls(done, "device"), calls(done, "host")) == (each_size, each_size)
+    assert (calls(done, "device"), dict(calls(done, "host"))) == (each_size, each_size | {"dcopy": mock.ANY})
 
 
 def verdicts(folder, words, before=(), env=None):

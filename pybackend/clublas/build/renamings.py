@@ -26,8 +26,9 @@ class Renaming(NamedTuple):
         return self.prefix + symbol + self.suffix
 
     def of(self, signatures: Iterable[Signature]) -> list[Renamed]:
-        """Levels 1 and 2 never gain, so their calls may as well not pass through us."""
-        return [Renamed(each, self.name(each.symbol)) for each in signatures if each.routine.level >= 3]
+        """In levels 1 and 2 only a copy can gain, so the other calls may as well not pass through us."""
+        gaining = (each for each in signatures if each.routine.level >= 3 or each.routine.operation == "copy")
+        return [Renamed(each, self.name(each.symbol)) for each in gaining]
 
 
 def renamings() -> list[Renaming]:
