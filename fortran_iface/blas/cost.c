@@ -24,9 +24,11 @@ static const double PROBE_FROM = 2e9; /* flops from which a first call is worth 
 static const double NOISY_BELOW = 0.05; /* seconds under which one timing of the host is not trusted */
 static const double RETIME_AFTER = 50; /* host calls' worth of device time, after which the host gets one again */
 static const double PACE_GAINED = 0.85; /* what a doubling of the flops may do to the host's time for each */
+static const double CORES_FOR_A_PRODUCT = 6; /* that compile its kernels side by side */
 enum { NEAR_CLASSES = 3 }; /* a timing says something of calls of up to twice its order */
 
 static struct model device;
+static int cores;
 static double loaded_at;
 static double forgone; /* what the device would have saved since the last first visit */
 static double saved; /* what it has saved, less all that it has cost */
@@ -49,7 +51,7 @@ static int exists(const char *pattern) {
 /* Asking OpenCL would cost most of a start-up, so a GPU is recognised by its device file. */
 static void guess_device(void) {
   cpu_set_t cpus;
-  const int cores = sched_getaffinity(0, sizeof cpus, &cpus) ? 1 : CPU_COUNT(&cpus);
+  cores = sched_getaffinity(0, sizeof cpus, &cpus) ? 1 : CPU_COUNT(&cpus);
   if (exists("/dev/{nvidiactl,kfd}"))
     device = (struct model){0.65, 2, 3e-4, 2e13, 2e10, 3e-6};
   else if (exists("/dev/{dxg,mali0,dri/renderD*}")) /* as likely as not an integrated one */
@@ -141,9 +143,11 @@ static double guess_host_seconds(const struct routing *routing, double to_beat) 
 
 static double gain(const struct routing *routing) { return routing->host_seconds - device_seconds(routing); }
 
-/* Twice over, since the compiler's time is a rough guess, and it can as well work while the host does. */
+/* Twice over, since the compiler's time is a rough guess, and it can as well work while the host does. That slows the
+   host, though, and a call that waits leaves every core to it. */
 int repays_compiling(const struct routing *routing) {
-  const double whole = 2 * device.compilation * costs(routing).kernels;
+  const double rounds = fmax(1, costs(routing).kernels / fmax(1, cores / CORES_FOR_A_PRODUCT));
+  const double whole = 2 * device.compilation * rounds;
   return gain(routing) > entry_seconds(routing) + fmax(device.compilation, whole - seconds_preparing(routing));
 }
 

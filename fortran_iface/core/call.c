@@ -78,7 +78,7 @@ static void serve_with_room(struct call *call) {
 }
 
 static void run(struct call *call) {
-  const int asked = call->request.options & (ONLY_IF_COMPILED | IN_BACKGROUND);
+  const int asked = call->request.options & (ONLY_IF_COMPILED | MAY_WAIT | IN_BACKGROUND);
   const int profile = settings()->profile && !(asked & IN_BACKGROUND);
   int cancellation;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);

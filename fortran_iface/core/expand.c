@@ -58,10 +58,11 @@ static void resolve(const struct walk *walk, word *buffer) {
   if ((uint64_t)*buffer < SLOTS) *buffer = walk->shared->slots[*buffer].buffer;
 }
 
-static void check_kernel(const struct walk *walk, word address, word groups) {
+/* A first launch is left to Python, which guards the program against a compiler. It cannot guard a deferred one. */
+static void check_kernel(const struct walk *walk, word address, word groups, int is_deferred) {
   const struct kernel *kernel = (const struct kernel *)address;
   struct expansion *out = walk->out;
-  out->has_first_launch |= !(kernel->launched & grid_class(walk->shared, kernel, groups));
+  out->has_first_launch |= !is_deferred && !(kernel->launched & grid_class(walk->shared, kernel, groups));
   if (kernel->handle) return;
   for (word i = 0; i < out->unbuilt_count; i++)
     if (out->unbuilt[i] == address) return;
@@ -72,11 +73,11 @@ static void keep(const struct walk *walk, word *command) {
   void *fields = command + 2;
   if (command[0] == LAUNCH || command[0] == DEFER || command[0] == ONCE) {
     struct launch *it = fields;
-    check_kernel(walk, it->kernel, it->groups);
+    check_kernel(walk, it->kernel, it->groups, command[0] == DEFER);
     for (word i = 0; i < it->buffer_count; i++) resolve(walk, it->rest + i);
   } else if (command[0] == APPEND) {
     struct append *it = fields;
-    check_kernel(walk, it->kernel, it->groups);
+    check_kernel(walk, it->kernel, it->groups, 0);
     for (word i = 0; i < it->vector_count; i++) resolve(walk, &((struct vector *)it->rest)[i].buffer);
   } else if (command[0] == TRANSFER) {
     resolve(walk, &((struct transfer *)fields)->buffer);

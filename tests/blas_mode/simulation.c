@@ -1,12 +1,13 @@
 /* Runs the cost model on a pretend machine with a pretend clock.
-   simulation HAS_GPU HOST_RATE DEVICE_RATE START_UP COMPILING N CALLS KIND prints the time over the host's alone, the
-   device's calls, whether it was started, and the first and the last call's time over the host's. A COMPILING of 0 says
+   simulation HAS_GPU HOST_RATE DEVICE_RATE START_UP COMPILING N CALLS KIND CORES prints the time over the host's alone,
+   the device's calls, whether it was started, and the first and the last call's time over the host's. A COMPILING of 0 says
    that the kernels are cached. KIND is 0 for a product, and else how many times a flop of LU's each of its flops takes. */
 #include "cost.h"
 #include "host.h"
 #include "prepare.h"
 
 #include <glob.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -18,6 +19,14 @@ double clublas_core_seconds(void) { return clock_now; }
 
 int glob(const char *pattern, int options, int (*on_error)(const char *, int), glob_t *found) { return !has_gpu; }
 void globfree(glob_t *found) {}
+
+static int cores;
+
+int sched_getaffinity(pid_t process, size_t size, cpu_set_t *cpus) {
+  CPU_ZERO(cpus);
+  for (int cpu = 0; cpu < cores; cpu++) CPU_SET(cpu, cpus);
+  return 0;
+}
 
 /* Small calls run below the full rate, and the very first call starts threads. */
 static double on_host(double n, int kind, int is_first) {
@@ -62,6 +71,7 @@ static int route_call(struct routing *routing, double device_seconds) {
 
 int main(int count, char **words) {
   has_gpu = atof(words[1]), host_rate = atof(words[2]), start_up = atof(words[4]), compiling = atof(words[5]);
+  cores = atoi(words[9]);
   const double device_rate = atof(words[3]);
   const int n = atoi(words[6]), calls = atoi(words[7]), kind = atoi(words[8]), is_lu = kind > 0;
   static struct history sizes[SIZE_CLASSES];

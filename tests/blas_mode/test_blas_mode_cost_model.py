@@ -36,8 +36,8 @@ def simulate(tmp_path_factory):
     options = "-D_GNU_SOURCE", *includes, sources / "blas/cost.c", "-lm"
     program = build(Path(__file__).with_name("simulation.c"), folder, *options)
 
-    def run(machine, n, calls, is_lu=False, compiling=0):
-        return Run(*map(float, succeed(program, *machine, compiling, n, calls, int(is_lu)).stdout.split()))
+    def run(machine, n, calls, is_lu=False, compiling=0, cores=2):
+        return Run(*map(float, succeed(program, *machine, compiling, n, calls, int(is_lu), cores).stdout.split()))
 
     return run
 
@@ -63,6 +63,12 @@ def test_a_call_that_repays_the_start_up_goes_at_once_if_its_kernels_are_cached(
 def test_the_host_does_the_first_solve_while_the_kernels_compile(simulate):
     run = simulate(FAST_GPU, 16384, 2, is_lu=True, compiling=4)
     assert run.on_device == 1 and run.first_call < 1.03 and run.last_call < 1 / 15
+
+
+def test_a_long_solve_waits_where_many_cores_compile_its_kernels_at_once(simulate):
+    run = simulate(FAST_GPU, 16384, 2, is_lu=True, compiling=4, cores=16)
+    assert run.on_device == 2 and run.first_call < 1
+    assert not simulate(FAST_GPU, 12000, 1, is_lu=True, compiling=4, cores=16).on_device
 
 
 def test_a_call_waits_for_the_compiler_where_the_host_is_far_slower_and_the_device_is_not_blamed(simulate):

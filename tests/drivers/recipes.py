@@ -83,7 +83,8 @@ def recipes(kind, p):
 
     device.ptx = device.tuning["device"]["s"]["ptx"]
     device.is_pocl_cpu, device.units, device.argument_bytes = False, 132, 4352
-    device.has_fp64, device.kernels, stream.execute = True, Kernels(SimpleNamespace(build=pretend)), run_no_kernel
+    compiler = SimpleNamespace(build=pretend, finishes_at_load=False, is_cold=False)
+    device.has_fp64, device.kernels, stream.execute = True, Kernels(compiler), run_no_kernel
     with running_on(stream, replays=False):
         make = Maker(p, 0)
         make.ld_multiple, entry = 4, device.tuning["gemm"][p]
@@ -113,7 +114,7 @@ def recipes(kind, p):
             device.kernel("peak", precision.real, "map", tensor=device.has_fp64_mma),
             device.kernel("members_copy", precision, "matrix_copy", gathers=True, buffer_count=32),
             device.kernel("stored_copy", precision, "matrix_copy"),
-            device.kernel("gather", precision, "matrix_copy", gathers=True),
+            *(device.kernel("gather", precision, "matrix_copy", gathers=True, buffer_count=n) for n in (0, 32)),
             device.kernel("fetch", single, "map", words=precision.size // 4),
             device.kernel("write_back", single, "map", share=2048),
             device.kernel("locate", single, "map", threads=1),

@@ -101,6 +101,20 @@ def test_likely_kernels_follow_and_an_idle_pool_gives_way_to_a_new_one(cold):
     assert outcome.binary == cache.read(key) and outcome.seconds == 0
 
 
+def test_programs_share_the_nodes_workers(cold):
+    """Alone, each would have five."""
+    setup = workers.setup_for(device())._replace(first_workers=5, most_workers=5, most_opening=1, idle_seconds=60)
+    pools = [workers.Workers(setup) for _ in range(2)]
+    for number, pool in enumerate(pools):
+        assert dict(pool.build(keyed(copy_recipe(number)), [], lambda _: None))
+    eventually(lambda: len(helpers_of(cold)) == 2 + 7)
+    assert dict(pools[1].build(keyed(copy_recipe(2), copy_recipe(3)), [], lambda _: None))
+    helpers = helpers_of(cold)
+    for helper in helpers:
+        os.kill(int(helper.name), signal.SIGKILL)
+    assert len(helpers) == 2 + 7
+
+
 def test_threads_that_need_one_kernel_each_get_it_though_a_worker_is_killed(cold):
     built = Compiler(cl.Context([device()]), device())
     built.build([copy_recipe(1)])

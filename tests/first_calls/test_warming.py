@@ -2,6 +2,7 @@
 
 import sys
 
+import numpy as np
 import pytest
 
 from clublas.api.cuda import batches
@@ -47,18 +48,32 @@ def test_a_warmed_program_compiles_nothing_and_gets_the_same_bits(first_calls, t
 def test_every_routine_is_rehearsed_legally_and_nothing_is_built(kind, fresh_survey, monkeypatch):
     monkeypatch.setattr(compiler.Compiler, "build", None)
     # Other tests leave pinned memory, which this new device does not know.
-    monkeypatch.setattr(batches, "_reaches_all", lambda plan: plan.device.keeps_addresses)
+    monkeypatch.setattr(batches, "_reaches_all", lambda plan: True)
     calls, warmable = fresh_survey(kind), survey.warmable("sz")
     assert {"sgemm", "zgesv", "zgeqrf", "dznrm2", "sgemm_strided_batched", "ztbsv"} <= {it.name for it in warmable}
     silent = []
     for routine in warmable:
         calls._stream.unbuilt.clear()
         calls.of_routine(routine, calls=5)
-        reads_lists = any(array.listed for array in routine.arrays) and not calls._stream.device.keeps_addresses
-        if not (calls._stream.unbuilt or reads_lists or routine.family.endswith(("rotg", "rotmg"))):
+        if not (calls._stream.unbuilt or routine.family.endswith(("rotg", "rotmg"))):
             silent.append(routine.name)
     assert silent == []
     assert "bytes" in {recipe.template for recipe in calls.of_runtime()}
+
+
+@pytest.mark.parametrize("kind", [kind for kind in kinds() if kind != "cpu"])
+def test_a_new_cache_gets_the_common_kernels_of_each_precision_in_use_once(kind, monkeypatch):
+    expected = []
+    with running_as(kind) as stream:
+        monkeypatch.setattr(stream.device, "kernels", Kernels(stream.device.kernels.compiler))
+        monkeypatch.setattr(stream.device.kernels.compiler, "is_cold", True)
+        monkeypatch.setattr(stream.device.kernels.compiler, "expect", expected.append)
+        for name, x in ("sscal", np.ones(3, np.float32)), ("scopy", np.ones(3, np.float32)):
+            DeviceMode(0)(name, 3, *((np.float32(2),) if name == "sscal" else (2 * x, 1)), x, 1)
+            assert x.tolist() == [2] * 3
+    (recipes,) = expected
+    assert {recipe.precision.letter for recipe in recipes} == {"s"}
+    assert {"bytes", "map", stream.device.tuning["gemm"]["s"]["kernel"]} <= {recipe.template for recipe in recipes}
 
 
 @pytest.mark.parametrize("family", ["axpy", "nrm2", "gemv", "gemm", "trsm"])

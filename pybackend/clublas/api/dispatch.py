@@ -19,6 +19,7 @@ from clublas.core import library as core
 from clublas.core.faults import BAD_MEMBER, DriverError, Fault, earlier_fault, explained
 from clublas.errors import Failure, Status
 from clublas.plans.plan import Plan
+from clublas.precision import PRECISIONS, Precision
 from clublas.spec.table import FACTORISATIONS, routine_named
 from clublas.streams import peers
 from clublas.streams.handle import Handle, legacy
@@ -38,6 +39,7 @@ class Handler(NamedTuple):
     serve: Callable[[Handle, Request], bytes]
     minds_faults: bool = False  # whether a fault that nobody has reported yet stops it
     decoder: Decoder | None = None
+    precision: Precision | None = None  # in which a program that makes this call probably computes on the device
 
 
 def _driver_failure(handle: Handle, error: Fault | DriverError, routine: bytes) -> Failure:
@@ -85,9 +87,9 @@ def _prepare(handle: Handle, request: Request) -> bytes:
 
     arrays, layout, _, name = HEAD.unpack_from(request.raw)
     raw = HEAD.pack(arrays, layout, 0, request.raw[-len(name) :]) + request.raw[HEAD.size : -len(name)]
-    serve, _, decoder = handler_of(call := Request.parse(raw))
-    assert decoder
-    return preparation.prepare(serve, decoder, handle, call)
+    handler = handler_of(call := Request.parse(raw))
+    assert handler.decoder
+    return preparation.prepare(handler.serve, handler.decoder, handle, call)
 
 
 OWN = {
@@ -139,8 +141,9 @@ def _routine_handler(head: Head) -> Handler:
     if head.arrays == Arrays.CUDA_POINTERS:
         from clublas.api.cuda import routines as on_handles
 
-        return Handler(partial(on_handles.serve, call), minds_faults=True)
-    return Handler(partial(perform, planner=_planner(call, head.arrays)), True, call.decoder)
+        return Handler(partial(on_handles.serve, call), minds_faults=True, precision=routine.precision)
+    precision = None if head.arrays == Arrays.HOST else routine.precision  # the host's BLAS has the cores
+    return Handler(partial(perform, planner=_planner(call, head.arrays)), True, call.decoder, precision)
 
 
 @cache
@@ -164,7 +167,7 @@ def _handler(head_bytes: bytes) -> Handler:
             call = Call(routine_named(name.removesuffix(QUERY)), Head(Arrays(arrays), chr(layout), name))
             return Handler(partial(perform, planner=partial(plan_query, call)))
         if function := functions.named(name):
-            return Handler(function, minds_faults=True)
+            return Handler(function, minds_faults=True, precision=PRECISIONS["d"] if name == "cudaMalloc" else None)
     return _routine_handler(Head(Arrays(arrays), chr(layout), name))
 
 
@@ -198,6 +201,10 @@ def serve(raw: bytes) -> bytes:
         if handler.minds_faults and handle.started and (code := handle.stream.shared.fault):
             handle.stream.shared.fault = 0
             raise earlier_fault(code)
+        if handler.precision and handle.started and handle.stream.device.kernels.compiler.is_cold:
+            from clublas.api import foresight
+
+            foresight.expect(handle.stream, handler.precision)
         if request.options & protocol.ONLY_IF_COMPILED and handler.decoder:
             from clublas.api.preparation import serve_if_compiled
 

@@ -1,5 +1,7 @@
 """What blas mode's `auto` asks, so that no call waits for the compiler (fortran_iface/blas/prepare.c)."""
 
+from contextlib import suppress
+
 from clublas.api import protocol, rehearsal
 from clublas.api.decode import Decoder
 from clublas.api.protocol import Request
@@ -28,7 +30,7 @@ def prepare(serve: Serve, decoder: Decoder, handle: Handle, request: Request) ->
     """Opens the device and builds a call's kernels. It gives up as soon as the program begins to exit."""
     while not core.exit_has_begun() and (stream := _rehearsed(serve, decoder, handle, request)).unbuilt:
         try:
-            if stream.device.kernels.compiler.compile_meanwhile(stream.recipes()):
+            if stream.device.kernels.compiler.fill_cache(stream.recipes(), is_awaited=False):
                 stream.device.build(sorted(stream.unbuilt))
         except DoesNotBuild as failure:
             if not stream.device.fall_back(failure):
@@ -40,15 +42,19 @@ def prepare(serve: Serve, decoder: Decoder, handle: Handle, request: Request) ->
 
 
 def serve_if_compiled(serve: Serve, decoder: Decoder, handle: Handle, request: Request) -> bytes:
-    """A kernel that only the data calls for is compiled all the same. The reply then says so."""
+    """If the call may wait, all that it lacks compiles at once. So does, later, a kernel that only the data calls for.
+    The reply then says so."""
     compiler, form = handle.stream.device.kernels.compiler, _form(decoder, request)
+    compiled, has_waited = compiler.compiled, False
     if form not in _ready:
-        if not all(map(compiler.is_cached, _rehearsed(serve, decoder, handle, request).recipes())):
-            return protocol.LACKS_KERNELS
+        if not all(map(compiler.is_cached, recipes := _rehearsed(serve, decoder, handle, request).recipes())):
+            if not (has_waited := bool(request.options & protocol.MAY_WAIT)):
+                return protocol.LACKS_KERNELS
+            with suppress(DoesNotBuild):  # the call meets that again, and falls back
+                compiler.fill_cache(recipes, is_awaited=True)
         if len(_ready) == MOST_REMEMBERED:
             _ready.clear()
         _ready.add(form)
         cache.note_compiled(decoder.routine.name)
-    compiled = compiler.compiled
     reply = serve(handle, request)
-    return reply if compiler.compiled == compiled else protocol.flagged(reply, protocol.NOT_COMPILED)
+    return protocol.flagged(reply, protocol.NOT_COMPILED) if has_waited or compiler.compiled > compiled else reply

@@ -10,7 +10,7 @@ HEAD = struct.Struct("2iq32s")  # arrays, layout, options, routine
 _REPLY = struct.Struct("4iq16s")  # status, flags, argument, OpenCL status, bytes moved, result; then the message
 MESSAGE_BYTES = 727
 DRIVER_LOADED, OUTPUT_TOUCHED, MEMORY_SHORT, REENTERED, NOT_COMPILED = 1, 2, 4, 8, 16
-MUST_FINISH, PLAN_WANTED, EXITING, COMPILER_GONE, ONLY_IF_COMPILED = 1, 2, 4, 8, 16
+MUST_FINISH, PLAN_WANTED, EXITING, COMPILER_GONE, ONLY_IF_COMPILED, MAY_WAIT = 1, 2, 4, 8, 16, 64
 
 
 class Arrays(IntEnum):

@@ -65,18 +65,22 @@ class Survey:
         for start, buffer in zip(self._on_device, self._buffers, strict=True):
             device.addresses.table.insert(Allocation(start, ARRAY_BYTES, buffer.int_ptr, ARRAY_BYTES, start))
         self._host = (ctypes.c_char * 4096)()  # for scalars and results
+        self._managed: list[int] = []
+        self._reported: set[int] = set()
+
+    def _allocate_managed(self) -> None:
         pointer = ctypes.c_int64()
         self._runtime("cudaMallocManaged", ctypes.addressof(pointer), MOST_ARRAYS * MANAGED_BYTES, 1)
         self._managed = [pointer.value + index * MANAGED_BYTES for index in range(MOST_ARRAYS)]
-        self._reported: set[int] = set()
 
     def close(self) -> None:
-        if managed := host_memory.ranges.find(self._managed[0]):
+        if self._managed and (managed := host_memory.ranges.find(self._managed[0])):
             release_host_range(managed)
+        self._managed = []
 
     def _rehearse(self, request: Request) -> None:
         """A call that is illegal, or too large for the device, shows nothing."""
-        serve, _, decoder = dispatch.handler_of(request)
+        serve, _, decoder, _ = dispatch.handler_of(request)
         with suppress(Failure):
             if decoder and decoder.head.arrays == Arrays.HOST:
                 rehearsal.rehearse_on_host_arrays(serve, decoder, request, self._stream)
@@ -139,7 +143,7 @@ class Survey:
         arrays = random.choice(_ways(routine))
         is_on_handle = arrays == Arrays.CUDA_POINTERS
         points_at_device = is_on_handle and "handle" in routine.interfaces and random.random() < 0.25
-        is_managed = is_on_handle and not any(array.listed for array in routine.arrays) and random.random() < 0.1
+        is_managed = is_on_handle and bool(self._managed) and random.random() < 0.1
         places = iter(self._managed if is_managed else self._on_device)
         words: list[int] = []
         for argument in (routine.as_on_handles if is_on_handle else routine).arguments:
@@ -170,6 +174,10 @@ class Survey:
     def of_routine(self, routine: Routine, calls: int = MOST_CALLS) -> list[Recipe]:
         """Those that no earlier call needed. Its first calls are always the same ones."""
         self._random.seed(routine.name)
+        if any(array.listed for array in routine.arrays):
+            self.close()  # beside managed memory, some devices read lists back
+        elif not self._managed:
+            self._allocate_managed()
         dry = 0
         for _ in range(calls):
             known = len(self._stream.unbuilt)

@@ -11,7 +11,7 @@ import pyopencl as cl
 
 from clublas import settings
 from clublas.core import library as core
-from clublas.device import binaries, cache, folders, process
+from clublas.device import binaries, cache, folders, process, tuning
 from clublas.device.jobs import Outcome
 from clublas.device.recipe import Recipe as Recipe
 from clublas.device.selection import is_cpu, is_pocl_cpu
@@ -51,7 +51,9 @@ class Compiler:
         self._is_profiled = settings.switch("CLUBLAS_PROFILE")
         self._patience: float = LONG_WAIT_SECONDS
         self.compiled = 0  # kernels that calls have waited for
-        if not is_cpu(device) and cache.is_new():
+        self.is_cold = not is_cpu(device) and cache.is_new()  # and has idle cores to make up for that
+        self.finishes_at_load = bool(tuning.compute_capability(device))  # other drivers may compile at a first launch
+        if self.is_cold:
             self._workers.start()
 
     @cached_property
@@ -72,13 +74,17 @@ class Compiler:
     def is_cached(self, recipe: Recipe) -> bool:
         return cache.has(self.key(recipe))
 
-    def compile_meanwhile(self, recipes: Sequence[Recipe]) -> bool:
-        """Into the cache, while the program works on. Returns False if that has begun to exit."""
+    def expect(self, likely: Sequence[Recipe]) -> None:
+        """Idle cores build them."""
+        self._workers.start(likely)
+
+    def fill_cache(self, recipes: Sequence[Recipe], is_awaited: bool) -> bool:
+        """Unless it `is_awaited`, the program works on. Returns False if that has begun to exit."""
         if missing := {self.key(recipe): recipe for recipe in recipes if not self.is_cached(recipe)}:
             self._require_tools()
-            workers = self._workers
+            workers, waited = self._workers, self._count_wait if is_awaited else _stop_at_exit
             with core.unlocked(), suppress(_Exiting):
-                for key, outcome in workers.build(missing, (), _stop_at_exit, is_awaited=False):
+                for key, outcome in workers.build(missing, (), waited, is_awaited):
                     self._checked(missing[key], outcome)
         return not core.exit_has_begun()
 

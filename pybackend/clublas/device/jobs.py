@@ -17,6 +17,7 @@ class Setup(NamedTuple):
     first_workers: int
     most_workers: int
     most_on_likely: int  # the rest stay free for what a call waits for
+    most_opening: int  # the device at once
     idle_seconds: float
     scratch: str | None  # where PoCL's CPU device can have folders of its own
 

@@ -10,6 +10,7 @@ from clublas.device.compiler import Compiler, Recipe
 
 Record = structure("kernel")
 RECORD_BYTES = ctypes.sizeof(Record)
+EVERY_GRID = 0b11
 
 
 class Choice(NamedTuple):
@@ -84,3 +85,5 @@ class Kernels:
         for (family, member), recipe, made in zip(wanted, recipes, self.compiler.build(recipes, likely), strict=True):
             record = family.records[member]
             record.handle, record.threads = family.built.setdefault(member, made).int_ptr, recipe.variables["threads"]
+            if self.compiler.finishes_at_load:
+                record.launched = EVERY_GRID

@@ -24,6 +24,7 @@ from clublas.device.recipe import Recipe
 
 POLL_SECONDS = 0.05  # between looks at whether the program still runs
 FIRST_REQUEST_SECONDS = 10
+OWN_WORKERS = 2  # that a program has whatever others on the node are compiling
 VERDICTS = cl.status_code.BUILD_PROGRAM_FAILURE, cl.status_code.INVALID_BINARY
 CRASHED = Outcome(cause="the compiler crashed twice", code=cl.status_code.BUILD_PROGRAM_FAILURE)
 
@@ -72,6 +73,7 @@ class Pool:
         self._workers: dict[Connection, int] = {}  # and their process ids
         self._idle: list[Connection] = []
         self._running: dict[Connection, tuple[str, Recipe]] = {}
+        self._seats: list[socket.socket] = []
 
     def take(self, request: Request, asker: Connection) -> None:
         self._is_awaited = request.is_awaited
@@ -108,19 +110,35 @@ class Pool:
         return max(0, self._setup.most_on_likely - len(self._running) - len(self._needed))
 
     def _hand_out(self) -> None:
-        """The worker that finished last goes first, since a compiler's first job is its slowest."""
+        """The worker that finished last goes first, since a compiler's first job is its slowest. A call waits for the
+        longest of its jobs, so that begins first. Of likely ones, the long ones would keep most from being done."""
         while self._idle and (self._needed or (self._likely and self._room_for_likely())):
             queue, worker = self._needed or self._likely, self._idle.pop()
-            key = next(iter(queue))
+            key, _ = (max if self._needed else min)(queue.items(), key=lambda job: job[1].effort)
             self._running[worker] = key, queue.pop(key)
             with suppress(OSError):  # then `_hear` finds it dead
                 worker.send(self._running[worker])
+
+    def _has_seat(self) -> bool:
+        """For one more worker. A user's programs share the node's, each a socket's name, which goes with its owner."""
+        if len(self._workers) < OWN_WORKERS + len(self._seats):
+            return True
+        with ExitStack() as unless_kept, suppress(OSError):
+            seat = unless_kept.enter_context(socket.socket(socket.AF_UNIX))
+            for number in range(self._setup.most_workers - OWN_WORKERS):
+                with suppress(OSError):
+                    seat.bind(f"\0clublas-seat-{os.geteuid()}-{number}")
+                    self._seats.append(seat)
+                    unless_kept.pop_all()
+                    return True
+        return False
 
     def _grow(self) -> None:
         jobs = len(self._running) + len(self._needed) + min(len(self._likely), self._room_for_likely())
         spare = 1 if self._likely else 0
         wanted = max(jobs + spare if self._is_awaited else 0, self._setup.first_workers)
-        while len(self._workers) < min(self._most, wanted):
+        opened = len(self._idle) + len(self._running)
+        while len(self._workers) < min(self._most, wanted, opened + self._setup.most_opening) and self._has_seat():
             try:
                 ours, theirs = Pipe()
                 self._workers[ours] = os.fork() or _work(theirs, self._setup, self._scratch)

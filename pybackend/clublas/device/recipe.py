@@ -24,6 +24,11 @@ class Recipe(NamedTuple):
         path = templates()[self.template]
         return render("kernels", f"{path.parent.name}/{path.name}", precision=self.precision, **self.variables)
 
+    @property
+    def effort(self) -> int:
+        """Ranks kernels by the time that they take to compile. A product's large tiles take several times any other."""
+        return int(self.variables.get("bm", 0) * self.variables.get("bn", 0))
+
     def fingerprint(self) -> str:
         """Differs wherever the source would, and renders nothing. A variable's `repr` must give its whole value."""
         kinds = {type(value) for value in (self.precision, *self.variables.values())}

@@ -18,6 +18,7 @@ from clublas.device.selection import is_cpu, is_pocl_cpu
 # Each worker has a context, which on NVIDIA's cards takes up to 0.5 GiB that the program may want.
 MEMORY_PER_WORKER, MEMORY_PER_WORKER_ALONE = 6 << 30, 1 << 30
 FIRST_WORKERS = 4
+MOST_OPENING_ON_GPU = 2  # NVIDIA's driver makes contexts by turns, and finishes none before it has nearly done them all
 IDLE_SECONDS_ON_GPU, IDLE_SECONDS_ON_CPU = 5, 30
 TICK_SECONDS = 0.02
 RANKS_ON_NODE = (  # as selection.LOCAL_RANKS
@@ -38,12 +39,14 @@ def share_of_cores() -> int:
 def setup_for(device: cl.Device, is_alone: bool = False) -> Setup:
     """`is_alone` says that the program only compiles. A CPU device has no idle cores to build likely kernels on."""
     who = os.getpid(), binaries.identity(device), binaries.ordinal(device)
+    cores = share_of_cores()
     if is_cpu(device):
         scratch = folders.of_pocl() if is_pocl_cpu(device) else None
-        return Setup(*who, 1, share_of_cores(), 0, IDLE_SECONDS_ON_CPU, str(scratch) if scratch else None)
+        return Setup(*who, 1, cores, 0, cores, IDLE_SECONDS_ON_CPU, str(scratch) if scratch else None)
     room = device.global_mem_size // (MEMORY_PER_WORKER_ALONE if is_alone else MEMORY_PER_WORKER)
-    most = min(share_of_cores(), max(2, room))
-    return Setup(*who, min(most, FIRST_WORKERS), most, most - max(1, most // 4), IDLE_SECONDS_ON_GPU, None)
+    most = min(cores, max(2, room))
+    counts = min(most, FIRST_WORKERS), most, most - max(1, most // 4), MOST_OPENING_ON_GPU
+    return Setup(*who, *counts, IDLE_SECONDS_ON_GPU, None)
 
 
 class Workers:
