@@ -170,7 +170,7 @@ enum way fastest_way(struct routing *routing) {
   }
   if (gain(routing) <= needed) return HOST;
   if (past->has_visited || repays_compiling(routing)) return DEVICE;
-  if (is_preparing()) return HOST;
+  if (is_preparing() && !(is_started() && was_compiled(routing))) return HOST;
   return is_started() || (gain(routing) > entry_seconds(routing) && was_compiled(routing)) ? DEVICE : HOST_MEANWHILE;
 }
 

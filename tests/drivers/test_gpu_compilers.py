@@ -7,6 +7,7 @@ import re
 import shutil
 from importlib.metadata import distribution
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -66,6 +67,13 @@ def portable(p, is_quick):
     return chosen("gpu", p, TENSOR | {"probe", "lu_panel", "reduce_resident"}, is_quick)
 
 
+def local_bytes_of(recipe):
+    """The most that it may take. A product's tile is passed over where its own figure is too much."""
+    if recipe.template == "gemm_portable":
+        return tuning.portable_local_bytes(recipe.precision.letter, recipe.variables)
+    return tuning.built_in("gpu")["device"]["s"]["local_bytes"]
+
+
 def figure(name, assembly):
     return int(re.search(rf"\.{name}:\s+(\d+)", assembly)[1])
 
@@ -78,7 +86,15 @@ def test_one_kernel_of_each_template_for_nvidia(kind, tmp_path):
 def test_one_kernel_of_each_template_for_amd():
     for recipe in portable("d", is_quick=True):
         assembly = succeed("clang", *OPENCL, *AMD, "-mcpu=gfx90a", input=recipe.source()).stdout
-        assert figure("group_segment_fixed_size", assembly) <= tuning.built_in("gpu")["device"]["s"]["local_bytes"]
+        assert figure("group_segment_fixed_size", assembly) <= local_bytes_of(recipe)
+
+
+def test_a_device_with_little_local_memory_keeps_the_tiles_that_fit():
+    kept = {}
+    for kibibytes in 32, 48:
+        tuning.fit_tiles(fitted := tuning.built_in("gpu"), SimpleNamespace(local_mem_size=kibibytes << 10))
+        kept[kibibytes] = [len(gemm["tiles"]) for gemm in fitted["gemm"].values()]
+    assert kept == {32: [2, 2, 3, 3], 48: [2, 3, 3, 3]}
 
 
 @pytest.mark.long
@@ -105,6 +121,5 @@ def spills(recipe, card):
 @pytest.mark.parametrize("p", "sdcz")
 @pytest.mark.parametrize("card", ["gfx90a", "gfx1100"])
 def test_no_portable_kernel_spills_on_amd(card, p):
-    most = tuning.built_in("gpu")["device"]["s"]["local_bytes"]
     found = [(recipe, *spills(recipe, card)) for recipe in portable(p, is_quick=False)]
-    assert [(recipe, spilled, local) for recipe, spilled, local in found if spilled or local > most] == []
+    assert [(it, spilled, local) for it, spilled, local in found if spilled or local > local_bytes_of(it)] == []

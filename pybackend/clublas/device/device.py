@@ -45,6 +45,7 @@ class Device:
         self.vector_bytes = min(64, max(16, 4 * device.native_vector_width_float))
         self.argument_bytes = 4096 if self.is_pocl_cpu else device.max_parameter_size  # PoCL understates it
         self.tuning = parameters or tuning.for_device(device)
+        tuning.fit_tiles(self.tuning, device)
         self.checks = settings.switch("CLUBLAS_CHECK")
         self.memory, self.addresses = Memory(context, device, limit), Addresses()
         self.planes, self.gemm_way = Planes(self.memory, context, device), settings.gemm_way()

@@ -68,6 +68,19 @@ def tile_threads(tile: Parameters) -> int:
     return int((tile["bm"] // tile["tm"]) * (tile["bn"] // tile["tn"]))
 
 
+def portable_local_bytes(letter: str, tile: Parameters) -> int:
+    """As kernels/gemm/gemm_portable.fypp lays it out."""
+    return int(2 * tile["bk"] * ((tile["bm"] + tile["bn"]) * PRECISIONS[letter].size + 32))
+
+
+def fit_tiles(tuning: Tuning, device: cl.Device) -> None:
+    """Leaves out the portable ones that are too large for its local memory."""
+    for letter, gemm in tuning["gemm"].items():
+        if gemm["kernel"] == "gemm_portable":
+            fitting = [tile for tile in gemm["tiles"] if portable_local_bytes(letter, tile) <= device.local_mem_size]
+            gemm["tiles"] = fitting or gemm["tiles"]
+
+
 def is_sound(letter: str, shape: Parameters) -> bool:
     """Whether the kernel's index arithmetic holds for this shape."""
     kernel = shape["kernel"]
