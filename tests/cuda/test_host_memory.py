@@ -9,7 +9,7 @@ from clublas.api import allocations
 from clublas.launchers import mirrors
 from clublas.plans import staging
 from support.cuda import TO_DEVICE, TO_HOST, call, downloaded, host_memory, made, new_handle, status, uploaded
-from support.libraries import kinds, plans_made, running_as
+from support.libraries import kinds, plans_made, running_as, stop_mapping_host
 
 N, NOT_READY, NON_BLOCKING, UPPER = 24, 600, 1, 1
 ONE, TWO = np.ones(1), np.full(1, 2.0)
@@ -136,6 +136,16 @@ def test_calls_are_replayed_before_a_first_wait_too(without_waiting):
             for length in range(990, 994):
                 scale(handle, x[:length])
     assert not plans and x.tolist() == [128] * 990 + [64, 32, 16] + [8] * 7
+
+
+def test_a_mirrors_cells_outlast_a_fall_back(mirrored):
+    x = filled(1000, 1)
+    with new_handle() as handle:
+        for _ in range(3):
+            scale(handle, x)
+        stop_mapping_host(mirrored)
+        scale(handle, x)
+    assert (x == 16).all()
 
 
 def until_ready(*query):

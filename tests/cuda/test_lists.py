@@ -6,15 +6,17 @@ from unittest import mock
 import numpy as np
 import pytest
 
+from clublas.api import foresight
 from clublas.api.cuda import batches
 from clublas.launchers import pointers
 from clublas.launchers.matrices import MOST_BUFFERS
+from clublas.precision import PRECISIONS
 from support.batches import OPS, Batch, combined, launched, numbers, solved, stored_for, triangles
 from support.cases import Maker
 from support.cuda import TO_DEVICE, call, downloaded, made, new_handle, status, uploaded
 from support.factor import everywhere, poison
 from support.handles import Allocations, Listed, cublas
-from support.libraries import kinds, on_host, running_as
+from support.libraries import kinds, on_host, running_as, stop_mapping_host
 
 MAPPING_ERROR, NOT_READY, ILLEGAL_ADDRESS = 11, 600, 700
 UNMAPPED = {"mapped": False}  # so kernels reach only the buffers that they are given
@@ -195,6 +197,26 @@ def test_members_are_gathered_from_buffers_that_are_arguments(kind, p, allocatio
                 multiply(make, "TN", (order, 10, 25 - order), 3, 2, 70, scattered)
     assert names.count("gather") == 4 * -(-(3 * allocations + 3) // MOST_BUFFERS) and "members_copy" not in names
     assert planned.call_count < 4
+
+
+def test_lists_outlast_a_fall_back(no_host_memory):
+    with running_as(OWN) as stream:
+        for seed in range(2):
+            multiply(Maker("d", seed), "NN", (4, 4, 4), 2, 1, 3, lambda values, _: Listed(Batch(values), [0, 1, 0]))
+            stop_mapping_host(stream)
+
+
+def test_foreseeing_kernels_leaves_a_stray_member_to_the_programs_wait(monkeypatch, capfd, no_host_memory):
+    one = np.ones(1)
+    with running_as(OWN) as stream, new_handle() as handle:
+        monkeypatch.setattr(stream.device.kernels.compiler, "expect", lambda recipes: None)
+        a, c = uploaded(np.eye(4)), uploaded(np.eye(4))
+        for member in a, 0:
+            inputs, outputs = uploaded(np.array([member])), uploaded(np.array([c]))
+            call("cublasDgemmBatched", handle, 0, 0, 4, 4, 4, one, inputs, 4, inputs, 4, one, outputs, 4, 1)
+        foresight.expect(stream, PRECISIONS["s"])
+        assert status("cudaDeviceSynchronize") == ILLEGAL_ADDRESS and "skipped member 0" in capfd.readouterr().err
+        call("cudaDeviceReset")
 
 
 def test_scattered_products_take_one_launch_and_are_replayed():

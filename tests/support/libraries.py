@@ -111,6 +111,13 @@ def kinds():
     return ["cpu", "gpu", "sm_90"] if own == "cpu" else sorted({"gpu", own})
 
 
+def stop_mapping_host(stream):
+    """As a device does when it falls back on the portable kernels."""
+    for transfer in stream.device.tuning["transfer"].values():
+        transfer["mapped"] = False
+    stream.forget_plans()
+
+
 @cache
 def _context_and_kernels():
     clublas("device")  # which loads the core

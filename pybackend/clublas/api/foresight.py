@@ -47,6 +47,7 @@ def expect(stream: Stream, precision: Precision) -> None:
         for call in _common_calls(plan, precision):
             call()
             plan.run()
+            plan.conclude(must_finish=False)
             recipes += rehearsal.recipes()
             rehearsal.unbuilt.clear()
     device.kernels.compiler.expect(recipes)

@@ -27,7 +27,8 @@ def _reaches_all(plan: Plan) -> bool:
     on_host = plan.load(addressof(host_memory.ranges.count))
     if device.keeps_addresses:
         return plan.load(device.addresses.pinned.address) == on_host
-    return not on_host and plan.load(device.addresses.table.address) <= pointers.MOST_AS_ARGUMENTS
+    was_located = plan.load(device.addresses.book("is_located"))  # before it fell back on the portable kernels
+    return not (on_host | was_located) and plan.load(device.addresses.table.address) <= pointers.MOST_AS_ARGUMENTS
 
 
 def _list_of(operand: Operand, space: UnifiedPointers) -> View:

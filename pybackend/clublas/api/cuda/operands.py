@@ -6,7 +6,7 @@ from typing import Any
 from clublas.api.cuda import static_runtime
 from clublas.api.decode import Operand
 from clublas.api.device_pointers import DevicePointers
-from clublas.core.commands import Command, Transfer
+from clublas.core.commands import Command, Settle, Transfer
 from clublas.errors import Failure, Status
 from clublas.integers import greater, rounded
 from clublas.launchers import mirrors
@@ -108,6 +108,7 @@ class UnifiedPointers(DevicePointers):
             return None
         buffer, self._in_staging = plan.slot(STAGING, end), end
         place = buffer, at, pitch, width, cells.cols, cells.address, greater(width, cells.pitch)
+        plan.commands.append(Settle())  # a device may have had mirrors before it fell back on the portable kernels
         plan.commands += [Transfer(True, *place)] if operand.is_read else []
         self._downloads += [Transfer(False, *place)] if is_written else []
         plan.bytes_moved += (operand.is_read + is_written) * width * cells.cols
