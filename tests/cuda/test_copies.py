@@ -90,3 +90,12 @@ def test_two_devices(rank, tmp_path):
         "after reset 1 0",
         "",
     ]
+
+
+def test_memory_that_the_program_has_never_had_is_zero():
+    """NVIDIA's samples print a triangle that they never wrote."""
+    with running_as(kinds()[0]):
+        for count in 4, 100, 8000:
+            litter = [np.full(count + extra, np.nan) for extra in range(0, 400, 8)]
+            del litter
+            assert not downloaded(made("cudaMalloc", 8 * count), count).any()

@@ -22,6 +22,7 @@ POOL_BYTES, POOL_BUFFERS = 1 << 30, 8192
 SLACK = 1 << 20  # bytes that a buffer from the pool may waste, besides a quarter of the size asked for
 WORKSPACES = 3  # times Memory.workspace: all that one call's slots may need
 DRIVERS_SHARE, MOST_FOR_DRIVER = 16, 1 << 30  # of a GPU's memory, for its context and kernels
+ZEROED_ON_GPU, ZEROED_ON_CPU = 64 << 10, 32 << 20  # bytes; the latter is the most that malloc takes from its heap
 Books = books("allocated pooled")
 
 
@@ -31,6 +32,7 @@ class Memory:
         self.is_capped = limit is not None and limit < device.global_mem_size
         self.limit = min(limit or device.global_mem_size, device.global_mem_size)
         self.largest = device.max_mem_alloc_size
+        self._most_zeroed = ZEROED_ON_GPU if device.type & cl.device_type.GPU else ZEROED_ON_CPU
         self.workspace = max(min(WORKSPACE, self.limit // 32), 2048)
         is_whole_gpu = device.type & cl.device_type.GPU and not self.is_capped
         for_driver = min(MOST_FOR_DRIVER, self.limit // DRIVERS_SHARE) if is_whole_gpu else 0
@@ -116,12 +118,16 @@ class Memory:
         return cl.Buffer(self._context, cl.mem_flags.USE_HOST_PTR, hostbuf=host)
 
     def resident(self, size: int, queue: cl.CommandQueue) -> cl.Buffer:
-        """Drivers find memory at a buffer's first use, and a failure is still ours to report now."""
+        """Drivers find memory at a buffer's first use, and a failure is still ours to report now.
+
+        Programs print cells that they never wrote, since CUDA's new memory happens to be zero. A large buffer has new
+        pages, which are too. A small one may have been anything, so it is cleared.
+        """
         buffer = self.create(size)
         self._books.allocated += size  # for other threads' calls meanwhile
         try:
             with core.unlocked():
-                cl.enqueue_copy(queue, buffer, bytes(4)).wait()
+                cl.enqueue_copy(queue, buffer, bytes(size if size <= self._most_zeroed else 4)).wait()
         except cl.Error as error:
             message = f"the device has no room for {size} bytes ({error}); free device memory or use smaller arrays"
             raise Failure(Status.ALLOC_FAILED, message) from error
