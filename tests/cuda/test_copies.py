@@ -62,6 +62,7 @@ def test_one_float_in_managed_memory():
         x = host_memory("cudaMallocManaged", 1, 1, dtype="f4")
         x[0] = 3
         call("cublasSscal_v2", handle, 1, np.array([2], "f4"), x, 1)
+        call("cudaDeviceSynchronize")
         assert x[0] == 6
         call("cudaFree", x)
 

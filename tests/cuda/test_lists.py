@@ -226,6 +226,8 @@ def test_scattered_products_take_one_launch_and_are_replayed():
         return Listed(Batch(values, order=make.rng.permutation(len(values))), [*range(len(values))])
 
     with running_as(kinds()[-1]) as stream:
+        if not stream.device.keeps_addresses:
+            pytest.skip("this device gathers the members")
         multiply(make, "NN", (9, 9, 9), 2, 1, 5, scattered)
         with launched(stream) as names:
             multiply(make, "NN", (9, 9, 9), 2, 1, 5, scattered)
@@ -243,7 +245,9 @@ def test_scattered_products_take_one_launch_and_are_replayed():
 def test_a_stray_member_is_skipped_and_reported_at_the_next_wait(routine, allocate, transfer, capfd, no_host_memory):
     """As an input and as an output. Its neighbours are done, and nothing else is touched."""
     size, one, pageable = 4096, np.ones(1), np.zeros(16)
-    with running_as(OWN, transfer=transfer), new_handle() as handle:
+    with running_as(OWN, transfer=transfer) as stream, new_handle() as handle:
+        if allocate[1:] and not stream.device.keeps_addresses:
+            pytest.skip("beside managed memory, this device reads lists back")
         good, freed, a = made(allocate[0], size, *allocate[1:]), made("cudaMalloc", size), uploaded(2 * np.eye(4))
         call("cudaFree", freed)
         sound = good + 1024  # it comes first, since a kernel's first launch may be a wait

@@ -128,7 +128,8 @@ def test_solving(kind, p, is_lower, count):
 @pytest.mark.parametrize("shape", ["dominant", "gram"])
 def test_the_guard_admits_the_updates(p, shape, monkeypatch):
     monkeypatch.setattr(panels, "WIDEST", 64)
+    monkeypatch.setattr(panels, "GRAIN", 64)
     stream = stream_for("modular")
     with counting(stream) as counts:
-        check_factor(stream, positive(p, 128, shape), True)
+        check_factor(stream, positive(p, 192, shape), True)
     assert counts and not any(refused for _, refused in counts)

@@ -17,7 +17,7 @@ from clublas.operations.lapack import cholesky, lu, qr
 from clublas.plans import nested
 from clublas.view import UNIT
 from support.factor import Triangle, everywhere, lapack, poison, run
-from support.libraries import DTYPES, new_stream
+from support.libraries import DTYPES, kinds, new_stream
 
 ROUNDS = 40
 anywhere = everywhere(("cpu", "d"), ("cpu", "c"), ("gpu", "s"), ("sm_90", "d"))
@@ -132,6 +132,7 @@ def test_triangles(draws, solves):
         draws.assert_close(b, wanted)
 
 
+@pytest.mark.skipif("cpu" not in kinds(), reason="a CPU's kernels take gigabytes of a GPU for their private arrays")
 def test_tracing_dies_away_while_sizes_keep_changing():
     draws, counts = Draws("cpu", "d"), []
     with mock.patch.object(nested.Instance, "trace", autospec=True, side_effect=nested.Instance.trace) as trace:

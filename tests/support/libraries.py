@@ -208,4 +208,5 @@ def refusing(stream, template):
             raise DoesNotBuild(template, "this device", "error: refused", cl.status_code.BUILD_PROGRAM_FAILURE)
         return compiler.build(needed)
 
-    return mock.patch.object(stream.device, "kernels", Kernels(SimpleNamespace(build=build)))
+    stand_in = SimpleNamespace(build=build, finishes_at_load=compiler.finishes_at_load, is_cold=False)
+    return mock.patch.object(stream.device, "kernels", Kernels(stand_in))
