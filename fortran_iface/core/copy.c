@@ -15,7 +15,8 @@ enum { LINGER_NANOSECONDS = 300000 }; /* copies come in bursts, and waking a thr
 /* `job` and the two counts hold still while any piece is unfinished. A thread takes the pieces of its own share first,
    so that like copies find their pages in its caches. */
 static const struct copy *job;
-static word piece_count, share_count;
+static word piece_count;
+static _Atomic word share_count = 1;
 static struct {
   _Alignas(64) _Atomic word unclaimed;
 } shares[MOST_COPIERS];
@@ -67,7 +68,7 @@ static void copy_share(word share) {
 }
 
 static void copy_pieces(word own_share) {
-  for (word turn = 0, count = copiers; turn < count; turn++) copy_share((own_share + turn) % count);
+  for (word turn = 0, count = share_count; turn < count; turn++) copy_share((own_share + turn) % count);
 }
 
 static void *help(void *own_share) {
@@ -88,9 +89,9 @@ void start_copiers(word count) {
 }
 
 /* Returns 0, with nothing done, if there are no threads to spare. */
-static int copy_together(const struct copy *copy, word pieces) {
+static int copy_together(const struct copy *copy, word pieces, word share_total) {
   if (copiers == 1 || pthread_mutex_trylock(&busy)) return 0;
-  job = copy, piece_count = pieces, share_count = copiers;
+  job = copy, piece_count = pieces, share_count = share_total;
   unfinished = pieces;
   for (word share = 0; share < share_count; share++)
     shares[share].unclaimed = end_of_share(share) - end_of_share(share - 1);
@@ -105,11 +106,12 @@ static int copy_together(const struct copy *copy, word pieces) {
 void copy_cells(const struct copy *copy) {
   if (copy->unless && *(const int32_t *)copy->unless) return;
   const word pieces = copy->rows * copy->cols * copy->size / PIECE_BYTES;
-  if (pieces < FEWEST_PIECES || !copy_together(copy, pieces)) copy_part(copy, 0, copy->rows, 0, copy->cols);
+  if (pieces < FEWEST_PIECES || !copy_together(copy, pieces, 1)) copy_part(copy, 0, copy->rows, 0, copy->cols);
 }
 
 int clublas_core_copy_together(void *to, int64_t to_step, const void *source, int64_t source_step, int64_t size,
                                int64_t count) {
   const struct copy copy = {(word)to, to_step, 0, (word)source, source_step, 0, size, count, 1, count, 1};
-  return copy_together(&copy, copiers);
+  const word threads = copiers;
+  return copy_together(&copy, threads, threads);
 }
