@@ -58,7 +58,7 @@ def transfer(
     waits = not upload or (not is_async and bool(plan.load(addressof(peers.non_blocking))))
     if upload and must_follow:
         plan.commands.append(Finish(Reach.WITH_FOLLOWERS))
-    if upload and not is_async:
+    elif upload and not is_async:
         plan.commands.append(Store(plan.own("owed"), 8, plan.load(plan.own("turns")) + 1))
     if upload:
         plan.commands.append(copy)
