@@ -38,6 +38,15 @@ def test_tile_edges(kind, p, tile):
                 assert_agrees(DeviceMode(offset), reference(), p + "gemm", arguments)
 
 
+@pytest.mark.parametrize(("kind", "p", "tile"), [case for case in TILES if case.values[:2] == ("gpu", "c")])
+def test_a_deep_product_that_is_not_split(kind, p, tile, monkeypatch):
+    """Mesa 22's llvmpipe leaves a work-item's loops after 65,535 rounds in all."""
+    monkeypatch.setattr("clublas.launchers.gemm.SHALLOWEST_SPLIT", 1 << 20)
+    make = Maker(p, 3)
+    with running_as(kind, gemm={"tiles": [tile]}):
+        assert_agrees(DeviceMode(0), reference(), p + "gemm", gemm(make, "N", "N", 9, 7, 4096, *make.numbers(2)))
+
+
 @pytest.mark.skipif("sm_90" not in kinds(), reason="the fault is in sm_90's compiler")
 def test_a_tile_that_spills_its_sums():
     """ptxas 13.0 starts this tile's loop by spilling the result of its last mma, and without await_sums does not wait

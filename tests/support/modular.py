@@ -4,6 +4,7 @@ from contextlib import contextmanager
 from unittest import mock
 
 import numpy as np
+import pytest
 
 from clublas.core import library as core
 from clublas.device import tuning
@@ -14,6 +15,8 @@ LETTERS = {"float32": "s", "float64": "d", "complex64": "c", "complex128": "z"}
 
 def stream_for(way, kind=None, limit=None, budget=None, **sections):
     stream = new_stream(kind or tuning.kind_of(device()), limit, **sections)
+    if way != "native" and not stream.device.has_fp64:
+        pytest.skip("the modular product needs double precision")
     stream.device.gemm_way = way
     stream.device.planes.budget = budget or stream.device.planes.budget
     return stream

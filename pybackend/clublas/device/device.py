@@ -64,6 +64,8 @@ class Device:
         if is_old_llvmpipe(device):
             for limits in self.tuning["map_list"].values():
                 limits["longest"] = limits["side"] = 0
+            for gemm in self.tuning["gemm"].values():
+                gemm["keeps_loops"] = True
         self.self_check: self_check.SelfCheck | None = None
         if not self.is_proven:
             self._probe(is_own_tuning=not parameters)
