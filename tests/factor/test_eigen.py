@@ -10,7 +10,7 @@ from clublas.launchers.merges import Wanted
 from clublas.operations.lapack import eigen
 from clublas.view import HERMITIAN
 from support.factor import Triangle, everywhere, lapack, poison, run
-from support.libraries import DTYPES, device, kinds, new_stream
+from support.libraries import DTYPES, device, is_real_gpu, kinds, new_stream
 from support.spectra import are_as_good, hermitian_spectra, normal, orthogonality, residual
 
 anywhere = everywhere(("cpu", "d"), ("cpu", "c"), ("gpu", "d"), ("sm_90", "d"))
@@ -18,7 +18,7 @@ anywhere = everywhere(("cpu", "d"), ("cpu", "c"), ("gpu", "d"), ("sm_90", "d"))
 
 def orders(kind):
     """On both sides of each change of method."""
-    if "cpu" not in kinds():
+    if is_real_gpu():
         return 1, 2, 3, 31, 32, 33, 64, 65, 129, 700, *([2100] if kind == "sm_90" else [])
     return (1, 2, 3, 32, 33, 65, 150) if kind == "cpu" else (7, 60)
 

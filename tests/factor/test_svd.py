@@ -8,14 +8,14 @@ import pytest
 from clublas.operations.lapack import cholesky, inverses, least_squares, lu, svd
 from clublas.view import UNIT
 from support.factor import Triangle, everywhere, lapack, poison, run
-from support.libraries import DTYPES, kinds, new_stream
+from support.libraries import DTYPES, is_real_gpu, kinds, new_stream
 from support.spectra import are_as_good, general_spectra, normal, orthogonality, residual
 
 anywhere = everywhere(("cpu", "d"), ("cpu", "c"), *([] if "cpu" in kinds() else [("sm_90", "d"), ("gpu", "d")]))
 
 
 def shapes(kind):
-    if "cpu" not in kinds():
+    if is_real_gpu():
         return (1, 1), (5, 3), (32, 32), (33, 33), (20, 300), (130, 70), (520, 600)
     return ((1, 1), (5, 3), (32, 32), (33, 33), (20, 70), (110, 70), (90, 90)) if kind == "cpu" else ((5, 3), (34, 40))
 

@@ -111,6 +111,11 @@ def kinds():
     return ["cpu", "gpu", "sm_90"] if own == "cpu" else sorted({"gpu", own})
 
 
+def is_real_gpu():
+    """llvmpipe takes a GPU's kernels, and a quarter of an hour for an eigenproblem of order 700."""
+    return "cpu" not in kinds() and not selection.is_llvmpipe(device())
+
+
 def stop_mapping_host(stream):
     """As a device does when it falls back on the portable kernels."""
     for transfer in stream.device.tuning["transfer"].values():
